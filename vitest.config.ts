@@ -1,6 +1,6 @@
 import { defineConfig } from "vitest/config";
 
-const unitTests = ["test/core/**/*.test.ts", "test/discovery/**/*.test.ts"];
+const unitTests = ["test/layout.test.ts", "test/core/**/*.test.ts", "test/discovery/**/*.test.ts"];
 const common = { setupFiles: ["test/support/seed.ts"], testTimeout: 60_000, hookTimeout: 120_000 };
 
 export default defineConfig({

@@ -7,8 +7,8 @@ import { pullCommand } from "./commands/pull.ts";
 import { pushCommand } from "./commands/push.ts";
 import { serveCommand } from "./commands/serve.ts";
 import { verifyCommand } from "./commands/verify.ts";
-import { EXIT, printNote, printResult } from "./output.ts";
 import { hasCode, ServiceError } from "./remote/request.ts";
+import { EXIT, printNote, printResult } from "./terminal/output.ts";
 
 const program = new Command("patchdiff")
   .description("Get a repository into PatchDIFF, and the agents' work back out.")

@@ -1,7 +1,7 @@
 import type { Context } from "hono";
 import { z } from "zod";
-import { parseInput } from "../http/body.ts";
 import { storableText } from "../service/names.ts";
+import { parseInput } from "../web/body.ts";
 
 export const queryText = storableText.max(1024);
 /** Fits a Postgres integer. */

@@ -1,9 +1,9 @@
 import { LIMITS } from "../core/limits.ts";
-import { type EngineCode, type Outline, WHOLE_FILE } from "../core/symbols.ts";
+import { type EngineCode, type Outline, WHOLE_FILE } from "../core/symbols/symbols.ts";
 import { BOM } from "../core/text/canonical.ts";
 import { utf8Length } from "../core/text/offsets.ts";
-import { OverBudget } from "./budget.ts";
 import { LANGUAGES } from "./languages.ts";
+import { OverBudget } from "./parsing/budget.ts";
 
 /** Stored with every observation. Raise it when some text would get other symbols or scopes. */
 export const ENGINE_VERSION: string = "waymark-1.0.0";

@@ -13,7 +13,7 @@ import { scanJson, scanJsonc } from "./data/json.ts";
 import { scanMarkdown } from "./data/markdown.ts";
 import { scanToml } from "./data/toml.ts";
 import { scanYaml } from "./data/yaml.ts";
-import type { Findings } from "./findings.ts";
+import type { Findings } from "./parsing/findings.ts";
 
 interface Language {
   name: string;

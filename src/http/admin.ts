@@ -9,15 +9,15 @@ import {
   newKey,
   newTenant,
   revokeKey,
-} from "../service/administration.ts";
+} from "../service/access/administration.ts";
+import { eraseTarget, eraseTenant } from "../service/access/erasure.ts";
 import { runAuditPass } from "../service/audit/pass.ts";
 import { auditQuery, auditRequest, listAudits, summarizePass } from "../service/audit/results.ts";
-import { eraseTarget, eraseTenant } from "../service/erasure.ts";
 import { failure } from "../service/replies.ts";
-import { bearerToken } from "./auth.ts";
-import { parseBody, parseInput } from "./body.ts";
-import type { AppEnv } from "./context.ts";
-import { HttpFailure, notFound } from "./errors.ts";
+import { bearerToken } from "../web/auth.ts";
+import { parseBody, parseInput } from "../web/body.ts";
+import type { AppEnv } from "../web/context.ts";
+import { HttpFailure, notFound } from "../web/errors.ts";
 
 const NO_TENANT = "No tenant has this id. GET /admin/tenants lists them.";
 

@@ -2,10 +2,10 @@ import { INVALID_REQUEST, PARSE_ERROR } from "@modelcontextprotocol/server";
 import { Hono } from "hono";
 import { answerMcp } from "../mcp/transport.ts";
 import { failure } from "../service/replies.ts";
-import { requireKeyOrToken } from "./auth.ts";
-import { readJson } from "./body.ts";
-import type { AppEnv } from "./context.ts";
-import { HttpFailure } from "./errors.ts";
+import { requireKeyOrToken } from "../web/auth.ts";
+import { readJson } from "../web/body.ts";
+import type { AppEnv } from "../web/context.ts";
+import { HttpFailure } from "../web/errors.ts";
 
 export const mcpRoutes = new Hono<AppEnv>()
   .use(requireKeyOrToken)

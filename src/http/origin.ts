@@ -1,7 +1,7 @@
 import { createMiddleware } from "hono/factory";
 import { failure } from "../service/replies.ts";
-import type { AppEnv } from "./context.ts";
-import { HttpFailure } from "./errors.ts";
+import type { AppEnv } from "../web/context.ts";
+import { HttpFailure } from "../web/errors.ts";
 
 const LOOPBACK_HOSTS = ["localhost", "127.0.0.1", "[::1]"];
 

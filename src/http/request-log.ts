@@ -3,7 +3,7 @@ import { routePath } from "hono/route";
 import type { Caller } from "../service/caller.ts";
 import { openDatabase } from "../service/environment.ts";
 import { log } from "../service/log.ts";
-import type { AppEnv } from "./context.ts";
+import type { AppEnv } from "../web/context.ts";
 
 /** Opens the request's database and writes its one log line. The route is logged as its pattern: a URL can name a file. */
 export const trackRequest = createMiddleware<AppEnv>(async (c, next) => {

@@ -1,7 +1,6 @@
 import { type Context, Hono } from "hono";
-import type { KeyScope } from "../core/project/transfer.ts";
+import type { KeyScope } from "../core/wire/v1.ts";
 import { projectName } from "../service/names.ts";
-import { type Failure, isFailure } from "../service/replies.ts";
 import {
   exportFiles,
   exportRequest,
@@ -9,11 +8,12 @@ import {
   historyPage,
   historyRequest,
   listProjectFiles,
-} from "../service/transfer.ts";
-import { requireKey } from "./auth.ts";
-import { parseBody, parseInput } from "./body.ts";
-import type { AppEnv } from "./context.ts";
-import { HttpFailure } from "./errors.ts";
+} from "../service/project/transfer.ts";
+import { type Failure, isFailure } from "../service/replies.ts";
+import { requireKey } from "../web/auth.ts";
+import { parseBody, parseInput } from "../web/body.ts";
+import type { AppEnv } from "../web/context.ts";
+import { HttpFailure } from "../web/errors.ts";
 
 export const v1Routes = new Hono<AppEnv>()
   .use(requireKey)

@@ -1,5 +1,5 @@
 import type { Caller } from "../service/caller.ts";
-import type { Tool } from "./tool.ts";
+import type { Tool } from "./definition/tool.ts";
 import commit from "./tools/commit.ts";
 import commitBundle from "./tools/commit-bundle.ts";
 import exportTarget from "./tools/export-target.ts";

@@ -8,11 +8,11 @@ import {
 import manifest from "../../package.json" with { type: "json" };
 import { headOf } from "../core/text/offsets.ts";
 import type { Caller } from "../service/caller.ts";
-import { describeError, failureOf } from "../service/outages.ts";
+import { describeError, failureOf } from "../service/failures.ts";
 import { type Failure, invalidArgument, isFailure, type Reply } from "../service/replies.ts";
-import type { Arguments } from "./arguments.ts";
 import { toolsFor } from "./catalog.ts";
-import type { Tool } from "./tool.ts";
+import type { Arguments } from "./definition/arguments.ts";
+import type { Tool } from "./definition/tool.ts";
 
 /** What the log may know of a call. */
 export interface CallSummary {

@@ -1,4 +1,4 @@
-import { isWithin } from "../core/project/paths.ts";
+import { isWithin } from "../core/tree/paths.ts";
 import type { Caller } from "./caller.ts";
 import { type Failure, invalidArgument } from "./replies.ts";
 

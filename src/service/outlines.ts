@@ -1,6 +1,6 @@
 import { LRUCache } from "lru-cache";
 import { LIMITS } from "../core/limits.ts";
-import type { Outline } from "../core/symbols.ts";
+import type { Outline } from "../core/symbols/symbols.ts";
 import { utf8Length } from "../core/text/offsets.ts";
 import { discover, ENGINE_VERSION, languageOf } from "../discovery/discover.ts";
 import type { Caller } from "./caller.ts";

@@ -1,6 +1,6 @@
 import { boundsFinder, type ScopeBounds } from "../core/observation/page.ts";
-import { selectorsOf } from "../core/select-symbol.ts";
-import type { DocumentSymbol } from "../core/symbols.ts";
+import { selectorsOf } from "../core/symbols/select-symbol.ts";
+import type { DocumentSymbol } from "../core/symbols/symbols.ts";
 
 export interface SymbolEntry extends ScopeBounds, Pick<DocumentSymbol, "name" | "kind" | "parent" | "signature"> {
   /** What to send to select it, where its name alone would be ambiguous. */

@@ -1,6 +1,6 @@
 import { Buffer } from "node:buffer";
-import type { Placement } from "../core/target.ts";
-import type { LedgerFact } from "../core/transaction/facts.ts";
+import type { LedgerFact } from "../core/record/facts.ts";
+import type { Placement } from "../core/tree/target.ts";
 import type { Db } from "./database.ts";
 import { encodeLoad, type LoadRequest, type LoadResult, loadRow, parseLoad, type RequestKey } from "./load.ts";
 

@@ -1,8 +1,9 @@
 import { z } from "zod";
+import { spliceSchema } from "../core/change/splice.ts";
+import type { VersionStep } from "../core/change/timeline.ts";
 import { LIMITS } from "../core/limits.ts";
-import { observationSchema } from "../core/observation/observation.ts";
-import { spliceSchema } from "../core/splices/splice.ts";
-import { pathEventSchema, placementSchema, type VersionStep } from "../core/target.ts";
+import { observationSchema } from "../core/record/observation.ts";
+import { pathEventSchema, placementSchema } from "../core/tree/target.ts";
 import type { Db } from "./database.ts";
 import { asUuid } from "./rows.ts";
 

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { ledgerFactSchema } from "../core/transaction/facts.ts";
+import { ledgerFactSchema } from "../core/record/facts.ts";
 import type { Db } from "./database.ts";
 import { asUuid, timestamp, valueRow } from "./rows.ts";
 

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import type { Observation } from "../core/observation/observation.ts";
+import type { Observation } from "../core/record/observation.ts";
 import type { Db } from "./database.ts";
 
 /** Stores all of them, or none if their target has gone. Returns whether it stored them. */

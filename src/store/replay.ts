@@ -1,6 +1,6 @@
 import { z } from "zod";
-import { type HistoryEntry, historyEntrySchema } from "../core/replay/step.ts";
-import { type Placement, pathEventSchema, type TargetState } from "../core/target.ts";
+import { type HistoryEntry, historyEntrySchema } from "../core/record/replay/entry.ts";
+import { type Placement, pathEventSchema, type TargetState } from "../core/tree/target.ts";
 import type { Db } from "./database.ts";
 import { asUuid, valueRow } from "./rows.ts";
 

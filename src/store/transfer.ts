@@ -1,6 +1,6 @@
 import { z } from "zod";
-import { listedFileSchema, targetRecordSchema } from "../core/project/transfer.ts";
-import { historyEntrySchema } from "../core/replay/step.ts";
+import { historyEntrySchema } from "../core/record/replay/entry.ts";
+import { listedFileSchema, targetRecordSchema } from "../core/wire/v1.ts";
 import type { Db } from "./database.ts";
 import { valueRow } from "./rows.ts";
 

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
+import { judge } from "../../src/core/judge/judge.ts";
 import { sha256 } from "../../src/core/text/hash.ts";
-import { judge } from "../../src/core/transaction/judge.ts";
 import { atMost, type Benchmark, ms, race } from "./measure.ts";
 import { MB, source } from "./workload.ts";
 

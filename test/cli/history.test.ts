@@ -2,7 +2,7 @@ import { statSync } from "node:fs";
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { replayFile } from "../../src/cli/history/replay-file.ts";
-import { swap } from "../e2e/project/support.ts";
+import { swap } from "../service/project/support.ts";
 import { useService } from "../support/service.ts";
 import { newFolder, pushed } from "./support.ts";
 

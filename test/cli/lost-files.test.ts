@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { targetAt } from "../e2e/operations/support.ts";
+import { targetAt } from "../support/operations.ts";
 import { useService } from "../support/service.ts";
 import { newTenant, pushed } from "./support.ts";
 

@@ -1,6 +1,6 @@
 import { mkdirSync, renameSync, rmSync, symlinkSync } from "node:fs";
 import { expect, test } from "vitest";
-import { isCommit, numbered, overtaken, swap } from "../e2e/project/support.ts";
+import { isCommit, numbered, overtaken, swap } from "../service/project/support.ts";
 import { useService } from "../support/service.ts";
 import { newFolder, newTenant, pushed } from "./support.ts";
 

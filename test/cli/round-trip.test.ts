@@ -1,6 +1,6 @@
 import { chmodSync, statSync, symlinkSync } from "node:fs";
 import { expect, test } from "vitest";
-import { numbered, swap } from "../e2e/project/support.ts";
+import { numbered, swap } from "../service/project/support.ts";
 import { useService } from "../support/service.ts";
 import { newTenant, pushed, startCommand } from "./support.ts";
 

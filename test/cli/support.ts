@@ -4,7 +4,7 @@ import { tmpdir } from "node:os";
 import { dirname, join, relative } from "node:path";
 import { expect, onTestFinished } from "vitest";
 import { packageRoot } from "../../infra/paths.ts";
-import { newProject } from "../e2e/project/support.ts";
+import { newProject } from "../service/project/support.ts";
 import type { Json } from "../support/mcp-client.ts";
 import type { Service } from "../support/service.ts";
 

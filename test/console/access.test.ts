@@ -1,7 +1,7 @@
 import { beforeAll, describe, expect, test, vi } from "vitest";
-import { consoleRoutes } from "../../src/console/routes.tsx";
-import { auditPass, rowsOf, targetAt } from "../e2e/operations/support.ts";
-import { newProject, swap } from "../e2e/project/support.ts";
+import { consoleRoutes } from "../../src/http/console.tsx";
+import { newProject, swap } from "../service/project/support.ts";
+import { auditPass, rowsOf, targetAt } from "../support/operations.ts";
 import { useService } from "../support/service.ts";
 import { newVisitor, revertForm, type Visitor, visitorOf } from "./support.ts";
 

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { targetAt } from "../e2e/operations/support.ts";
-import { newProject, numbered, swap } from "../e2e/project/support.ts";
+import { newProject, numbered, swap } from "../service/project/support.ts";
+import { targetAt } from "../support/operations.ts";
 import { useService } from "../support/service.ts";
 import { newVisitor, type Shown } from "./support.ts";
 

@@ -1,6 +1,6 @@
 import type { Locator, Page } from "playwright-core";
 import { expect } from "vitest";
-import { newProject, swap } from "../e2e/project/support.ts";
+import { newProject, swap } from "../service/project/support.ts";
 import { browserTest, openPage } from "../support/browser.ts";
 import { useService } from "../support/service.ts";
 

@@ -1,7 +1,7 @@
 import { beforeAll, expect, test } from "vitest";
-import { targetAt } from "../e2e/operations/support.ts";
-import { editorOf, swap } from "../e2e/project/support.ts";
+import { editorOf, swap } from "../service/project/support.ts";
 import { browserTest, openPage } from "../support/browser.ts";
+import { targetAt } from "../support/operations.ts";
 import { useService } from "../support/service.ts";
 import { visitorOf } from "./support.ts";
 

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { auditPass, tamper, targetAt } from "../e2e/operations/support.ts";
-import { type Files, newProject, swap } from "../e2e/project/support.ts";
+import { type Files, newProject, swap } from "../service/project/support.ts";
+import { auditPass, tamper, targetAt } from "../support/operations.ts";
 import { useService } from "../support/service.ts";
 import { newVisitor, revertForm } from "./support.ts";
 

@@ -3,7 +3,7 @@ import { createRequire } from "node:module";
 import { basename, join } from "node:path";
 import { build } from "esbuild";
 import { Miniflare } from "miniflare";
-import type { Outline } from "../../src/core/symbols.ts";
+import type { Outline } from "../../src/core/symbols/symbols.ts";
 
 /** Runs discovery in a workerd of its own. */
 export async function startDiscovery() {

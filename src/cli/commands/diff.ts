@@ -1,15 +1,15 @@
 import { once } from "node:events";
-import { unifiedDiff } from "../../core/splices/unified-diff.ts";
-import { type MergeOptions, mergeCommand, winnerOf } from "../options.ts";
-import { EXIT, printable, printableLines, printNote, printResult, showProgress } from "../output.ts";
-import { openProject } from "../remote/project.ts";
+import { unifiedDiff } from "../../core/change/unified-diff.ts";
 import { lineSplices } from "../sync/merge-text.ts";
-import { StaleError } from "../sync/model.ts";
+import { type MergeOptions, StaleError, winnerOf } from "../sync/model.ts";
+import { openProject } from "../sync/open-project.ts";
 import { planSync } from "../sync/plan.ts";
 import { contentAfter } from "../sync/receive.ts";
 import { checkoutRoot } from "../sync/root.ts";
 import { withSession } from "../sync/session.ts";
 import { type Step, type Texts, withTexts } from "../sync/texts.ts";
+import { EXIT, printable, printableLines, printNote, printResult, showProgress } from "../terminal/output.ts";
+import { mergeCommand } from "./options.ts";
 
 export const diffCommand = mergeCommand("diff")
   .summary("show what a pull would change, as a patch")

@@ -1,8 +1,9 @@
 import { z } from "zod";
-import { type ProjectOptions, projectCommand, wholeNumber } from "../options.ts";
-import { printResult } from "../output.ts";
-import { openProject } from "../remote/project.ts";
+import type { ProjectOptions } from "../remote/endpoint.ts";
 import { parseReply } from "../remote/request.ts";
+import { openProject } from "../sync/open-project.ts";
+import { printResult } from "../terminal/output.ts";
+import { projectCommand, wholeNumber } from "./options.ts";
 
 const change = z.looseObject({
   changeset_id: z.string(),

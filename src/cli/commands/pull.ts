@@ -1,6 +1,7 @@
-import { type SyncOptions, syncCommand } from "../options.ts";
+import type { SyncOptions } from "../sync/model.ts";
 import { receive } from "../sync/receive.ts";
 import { runSync } from "../sync/run.ts";
+import { syncCommand } from "./options.ts";
 
 export const pullCommand = syncCommand("pull")
   .summary("bring a project's changes into a folder")

@@ -1,6 +1,7 @@
-import { type SyncOptions, syncCommand } from "../options.ts";
+import type { SyncOptions } from "../sync/model.ts";
 import { runSync } from "../sync/run.ts";
 import { send } from "../sync/send.ts";
+import { syncCommand } from "./options.ts";
 
 export const pushCommand = syncCommand("push")
   .summary("send a folder's changes to a project")

@@ -3,14 +3,15 @@ import { join } from "node:path";
 import { Option } from "commander";
 import { downloadHistory } from "../history/history-file.ts";
 import { type Fault, type Replayed, replayFile } from "../history/replay-file.ts";
-import { type ProjectOptions, projectCommand } from "../options.ts";
-import { counted, EXIT, printResult } from "../output.ts";
-import { openProject } from "../remote/project.ts";
+import type { ProjectOptions } from "../remote/endpoint.ts";
 import type { LocalFile, Notice, Snapshot } from "../sync/model.ts";
+import { openProject } from "../sync/open-project.ts";
 import { checkoutRoot } from "../sync/root.ts";
 import { scanFolder } from "../sync/scan.ts";
 import { isWritable } from "../sync/session.ts";
 import { makeOwnFolder, stateFolder } from "../sync/state.ts";
+import { counted, EXIT, printResult } from "../terminal/output.ts";
+import { projectCommand } from "./options.ts";
 
 interface VerifyOptions extends ProjectOptions {
   output?: string;

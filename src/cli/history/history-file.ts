@@ -2,11 +2,11 @@ import { createReadStream, createWriteStream, renameSync, rmSync } from "node:fs
 import { createInterface } from "node:readline";
 import { pipeline } from "node:stream/promises";
 import { z } from "zod";
-import { historyRecordSchema } from "../../core/project/transfer.ts";
-import { decodeJson } from "../../core/replay/decode.ts";
+import { decodeJson } from "../../core/record/replay/decode.ts";
 import { sha256 } from "../../core/text/hash.ts";
-import { showProgress, unicodeEscape } from "../output.ts";
+import { historyRecordSchema } from "../../core/wire/v1.ts";
 import type { RemoteProject } from "../remote/project.ts";
+import { showProgress, unicodeEscape } from "../terminal/output.ts";
 
 const fileRecord = z.union([
   historyRecordSchema,

@@ -1,8 +1,8 @@
-import type { TargetRecord } from "../../core/project/transfer.ts";
-import { checkHead, checkImport, checkPathEvents } from "../../core/replay/ends.ts";
-import type { ReplayFailure } from "../../core/replay/failure.ts";
-import { replayEntry } from "../../core/replay/step.ts";
-import type { TargetState } from "../../core/target.ts";
+import { checkHead, checkImport, checkPathEvents } from "../../core/record/replay/ends.ts";
+import { replayEntry } from "../../core/record/replay/entry.ts";
+import type { ReplayFailure } from "../../core/record/replay/failure.ts";
+import type { TargetState } from "../../core/tree/target.ts";
+import type { TargetRecord } from "../../core/wire/v1.ts";
 import type { Snapshot } from "../sync/model.ts";
 import { type FileRecord, readHistory } from "./history-file.ts";
 

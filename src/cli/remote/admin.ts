@@ -1,5 +1,5 @@
 import { z } from "zod";
-import type { AdminOptions } from "../options.ts";
+import type { AdminOptions } from "./endpoint.ts";
 import { findEndpoint } from "./endpoint.ts";
 import { parseReply, type RequestOptions, request } from "./request.ts";
 

@@ -1,6 +1,22 @@
 import { dirname, join, resolve } from "node:path";
 import { type LocalAccess, readLocalAccess } from "../../../infra/local/local-access.ts";
-import { OWN_FOLDER } from "../sync/model.ts";
+
+/** Holds the sync state and, by default, a local service's secrets. It never travels, in either direction. */
+export const OWN_FOLDER = ".patchdiff";
+
+export interface ServiceOptions {
+  url?: string;
+  json?: boolean;
+}
+
+export interface AdminOptions extends ServiceOptions {
+  adminToken?: string;
+}
+
+export interface ProjectOptions extends ServiceOptions {
+  apiKey?: string;
+  project?: string;
+}
 
 export interface Endpoint {
   url: string;

@@ -3,13 +3,10 @@ import {
   type HistoryRecord,
   historyRecordSchema,
   type KeyScope,
-  keyScopeSchema,
   type ListedFile,
   listedFileSchema,
-} from "../../core/project/transfer.ts";
-import type { ProjectOptions } from "../options.ts";
-import { followedProjects } from "../sync/state.ts";
-import { type Endpoint, findEndpoint } from "./endpoint.ts";
+} from "../../core/wire/v1.ts";
+import type { Endpoint } from "./endpoint.ts";
 import { hasCode, parseReply, request } from "./request.ts";
 import type { CallTool } from "./tools.ts";
 
@@ -71,21 +68,4 @@ export class RemoteProject {
   #request(route: string, body?: object): Promise<string> {
     return request(this.#endpoint, `/v1/projects/${encodeURIComponent(this.name)}/${route}`, { body });
   }
-}
-
-export async function openProject(options: ProjectOptions, dir: string): Promise<RemoteProject> {
-  const endpoint = findEndpoint({ url: options.url, token: options.apiKey }, "api_key", dir);
-  const scope = parseReply(keyScopeSchema, await request(endpoint, "/v1/key"));
-  const name = options.project ?? scope.project ?? followedProject(dir, scope.tenant_id) ?? "default";
-  if (["", ".", ".."].includes(name)) throw new Error(`"${name}" cannot name a project. Give --project a name.`);
-  if (scope.project !== null && name !== scope.project) {
-    throw new Error(`This key reaches only the project "${scope.project}". Leave --project out.`);
-  }
-  return new RemoteProject(endpoint, scope, name);
-}
-
-function followedProject(dir: string, tenantId: string): string | undefined {
-  const projects = followedProjects(dir, tenantId);
-  if (projects.length <= 1) return projects[0];
-  throw new Error(`This folder follows several projects: ${projects.join(", ")}. Choose one with --project.`);
 }

@@ -1,5 +1,5 @@
-import { pathClaimer } from "../../core/project/path-clashes.ts";
-import { isWithin } from "../../core/project/paths.ts";
+import { pathClaimer } from "../../core/tree/path-clashes.ts";
+import { isWithin } from "../../core/tree/paths.ts";
 import { type Direction, type Notice, otherSide, type Pair } from "./model.ts";
 import type { Step } from "./texts.ts";
 

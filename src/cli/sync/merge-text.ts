@@ -1,7 +1,7 @@
-import { headSplices, rebaseEdits } from "../../core/project/rebase.ts";
-import { mappingOf, rangeOf } from "../../core/splices/mapping.ts";
-import { narrowSplice } from "../../core/splices/narrow.ts";
-import { applySplices, type Splice } from "../../core/splices/splice.ts";
+import { mappingOf, rangeOf } from "../../core/change/mapping.ts";
+import { narrowSplice } from "../../core/change/narrow.ts";
+import { applySplices, type Splice } from "../../core/change/splice.ts";
+import { headSplices, rebaseEdits } from "../../core/edit/rebase.ts";
 import { canonicalText, type LineEnding, withLineEnding } from "../../core/text/canonical.ts";
 import { lineCounter } from "../../core/text/lines.ts";
 

@@ -1,9 +1,7 @@
 import { z } from "zod";
-import { spliceSchema } from "../../core/splices/splice.ts";
-import { placementSchema } from "../../core/target.ts";
-
-/** Holds the sync state and, by default, a local service's secrets. It never travels, in either direction. */
-export const OWN_FOLDER = ".patchdiff";
+import { spliceSchema } from "../../core/change/splice.ts";
+import { placementSchema } from "../../core/tree/target.ts";
+import type { ProjectOptions } from "../remote/endpoint.ts";
 
 export type Side = "local" | "remote";
 
@@ -82,4 +80,19 @@ export function sameSnapshot(a: Snapshot | undefined, b: Snapshot | undefined): 
 
 export function pathOf({ local, remote, base }: Pair): string {
   return (local ?? remote ?? base)?.path ?? "";
+}
+
+export interface MergeOptions extends ProjectOptions {
+  ours?: boolean;
+  theirs?: boolean;
+}
+
+export interface SyncOptions extends MergeOptions {
+  dryRun?: boolean;
+  allowMassDelete?: boolean;
+}
+
+export function winnerOf({ ours, theirs }: MergeOptions): Side | undefined {
+  if (ours) return "local";
+  return theirs ? "remote" : undefined;
 }

@@ -1,5 +1,5 @@
 import { posix } from "node:path";
-import { parseRev } from "../../core/project/rev.ts";
+import { parseRev } from "../../core/change/rev.ts";
 import { sha256 } from "../../core/text/hash.ts";
 import type { Base, LocalFile, Pair, RemoteFile, Snapshot } from "./model.ts";
 

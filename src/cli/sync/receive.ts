@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { mkdirSync, renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { withLineEnding } from "../../core/text/canonical.ts";
-import { showProgress } from "../output.ts";
+import { showProgress } from "../terminal/output.ts";
 import { keepingEndings } from "./merge-text.ts";
 import { type Base, type LocalFile, type Notice, type Snapshot, sameSnapshot, snapshotOf } from "./model.ts";
 import type { Plan } from "./plan.ts";

@@ -1,7 +1,6 @@
-import { type SyncOptions, winnerOf } from "../options.ts";
-import { counted, EXIT, printResult } from "../output.ts";
-import { openProject } from "../remote/project.ts";
-import { type Notice, otherSide, type Side } from "./model.ts";
+import { counted, EXIT, printResult } from "../terminal/output.ts";
+import { type Notice, otherSide, type Side, type SyncOptions, winnerOf } from "./model.ts";
+import { openProject } from "./open-project.ts";
 import { actionOf, type Plan, planSync, refuseMassDelete } from "./plan.ts";
 import { checkoutRoot } from "./root.ts";
 import { type Session, withSession } from "./session.ts";

@@ -1,11 +1,12 @@
 import { isUtf8 } from "node:buffer";
 import { type Dirent, readdirSync } from "node:fs";
 import { join } from "node:path";
-import { foldersAbove, isWithin, pathProblem } from "../../core/project/paths.ts";
-import { showProgress } from "../output.ts";
+import { foldersAbove, isWithin, pathProblem } from "../../core/tree/paths.ts";
+import { OWN_FOLDER } from "../remote/endpoint.ts";
+import { showProgress } from "../terminal/output.ts";
 import { type IgnoreRules, isIgnored, rootRules, rulesInside } from "./ignore-rules.ts";
 import { inspectFile, unreadable, unusableFile } from "./local-file.ts";
-import { type LocalFile, OWN_FOLDER } from "./model.ts";
+import type { LocalFile } from "./model.ts";
 
 export interface Scan {
   files: LocalFile[];

@@ -1,10 +1,10 @@
 import { randomUUID } from "node:crypto";
-import { GUARD_CODES } from "../../core/project/edit-failure.ts";
-import type { Entry } from "../../core/project/entry.ts";
-import { formatRev, parseRev } from "../../core/project/rev.ts";
+import { formatRev, parseRev } from "../../core/change/rev.ts";
+import { GUARD_CODES } from "../../core/edit/edit-failure.ts";
+import type { Entry } from "../../core/edit/entry.ts";
 import { BOM } from "../../core/text/canonical.ts";
-import { showProgress } from "../output.ts";
 import { hasCode } from "../remote/request.ts";
+import { showProgress } from "../terminal/output.ts";
 import { lineSplices } from "./merge-text.ts";
 import { type Base, type RemoteFile, type Snapshot, StaleError, snapshotOf } from "./model.ts";
 import type { Plan } from "./plan.ts";

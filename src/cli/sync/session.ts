@@ -1,8 +1,8 @@
 import { existsSync } from "node:fs";
-import { isWithin, pathProblem } from "../../core/project/paths.ts";
+import { isWithin, pathProblem } from "../../core/tree/paths.ts";
+import { inBatches } from "../remote/batches.ts";
 import type { RemoteProject } from "../remote/project.ts";
 import { hasCode } from "../remote/request.ts";
-import { inBatches } from "./batches.ts";
 import {
   type Base,
   type Direction,

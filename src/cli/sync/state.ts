@@ -11,9 +11,10 @@ import {
 } from "node:fs";
 import { join } from "node:path";
 import { z } from "zod";
-import { decodeJson } from "../../core/replay/decode.ts";
+import { decodeJson } from "../../core/record/replay/decode.ts";
 import { sha256 } from "../../core/text/hash.ts";
-import { type Base, baseSchema, OWN_FOLDER } from "./model.ts";
+import { OWN_FOLDER } from "../remote/endpoint.ts";
+import { type Base, baseSchema } from "./model.ts";
 
 const savedState = z.object({ format: z.literal(1), project: z.string(), files: baseSchema.array() });
 

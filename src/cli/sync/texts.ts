@@ -1,7 +1,7 @@
-import { applySplices } from "../../core/splices/splice.ts";
+import { applySplices } from "../../core/change/splice.ts";
 import { canonicalText } from "../../core/text/canonical.ts";
 import { sha256 } from "../../core/text/hash.ts";
-import { inBatches } from "./batches.ts";
+import { inBatches } from "../remote/batches.ts";
 import { readAgain } from "./local-file.ts";
 import { mergeTexts } from "./merge-text.ts";
 import { type Pair, type Snapshot, StaleError } from "./model.ts";

@@ -11,7 +11,7 @@ import {
   writeFileSync,
 } from "node:fs";
 import { join } from "node:path";
-import { foldersAbove } from "../../core/project/paths.ts";
+import { foldersAbove } from "../../core/tree/paths.ts";
 import { hasCode } from "../remote/request.ts";
 import { stampOf } from "./local-file.ts";
 import { type LocalFile, StaleError } from "./model.ts";

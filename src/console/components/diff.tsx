@@ -1,5 +1,5 @@
 import type { JSX } from "hono/jsx/jsx-runtime";
-import type { DiffFile } from "../../core/splices/unified-diff.ts";
+import type { DiffFile } from "../../core/change/unified-diff.ts";
 import type { ChangedFiles } from "../../service/console/changes.ts";
 import { fileLink } from "../links.ts";
 import { type DiffPosition, diffPage, type FileDiff } from "../text/diff-rows.ts";

@@ -1,9 +1,9 @@
 import type { JSX } from "hono/jsx/jsx-runtime";
 import type { Page } from "../../service/console/paging.ts";
 
-type Step = [label: string, href: string] | false | undefined;
+type PageLink = [label: string, href: string] | false | undefined;
 
-export function Pager({ back, next }: { back: Step; next: Step }): JSX.Element | null {
+export function Pager({ back, next }: { back: PageLink; next: PageLink }): JSX.Element | null {
   if (!back && !next) return null;
   return (
     <nav class="row spread" aria-label="Pages">

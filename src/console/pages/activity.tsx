@@ -1,9 +1,9 @@
 import type { Context } from "hono";
 import type { JSX } from "hono/jsx/jsx-runtime";
 import { z } from "zod";
-import type { AppEnv } from "../../http/context.ts";
 import { type Attempt, activityFeed } from "../../service/console/activity.ts";
 import { attemptTrend } from "../../service/console/trend.ts";
+import type { AppEnv } from "../../web/context.ts";
 import { AttemptList } from "../components/attempt-list.tsx";
 import { Layout } from "../components/layout.tsx";
 import { Pager } from "../components/pager.tsx";

@@ -1,8 +1,8 @@
 import type { Context } from "hono";
 import type { JSX } from "hono/jsx/jsx-runtime";
 import { z } from "zod";
-import type { AppEnv } from "../../http/context.ts";
 import { type AuditStatus, browseAudits, type FileAudit } from "../../service/console/audit.ts";
+import type { AppEnv } from "../../web/context.ts";
 import { Layout } from "../components/layout.tsx";
 import { NumberedPager } from "../components/pager.tsx";
 import { Text } from "../components/text.tsx";

@@ -1,10 +1,10 @@
 import type { Context } from "hono";
 import type { JSX } from "hono/jsx/jsx-runtime";
-import type { AppEnv } from "../../http/context.ts";
-import { notFound } from "../../http/errors.ts";
 import type { Caller } from "../../service/caller.ts";
 import type { Attempt } from "../../service/console/activity.ts";
 import { changesOf, type ExplainedAttempt, openAttempt, retryOf } from "../../service/console/changes.ts";
+import type { AppEnv } from "../../web/context.ts";
+import { notFound } from "../../web/errors.ts";
 import { intentOf } from "../components/attempt-entry.tsx";
 import { AttemptList } from "../components/attempt-list.tsx";
 import { CauseCard } from "../components/cause-card.tsx";
@@ -13,9 +13,9 @@ import { Layout } from "../components/layout.tsx";
 import { Text } from "../components/text.tsx";
 import { changesetLink, link, revertLink } from "../links.ts";
 import { diffPosition, parseQuery } from "../query.ts";
-import { mayRevert } from "../session.tsx";
 import type { DiffPosition } from "../text/diff-rows.ts";
 import { counted, inWords, momentOf } from "../text/format.ts";
+import { mayRevert } from "./session.tsx";
 
 const LONG_INTENT_CHARS = 120;
 

@@ -1,5 +1,5 @@
 import type { Context } from "hono";
-import type { AppEnv } from "../../http/context.ts";
+import type { AppEnv } from "../../web/context.ts";
 import { Layout } from "../components/layout.tsx";
 import { link } from "../links.ts";
 

@@ -1,10 +1,10 @@
 import type { Context } from "hono";
 import { HTTPException } from "hono/http-exception";
 import type { ContentfulStatusCode } from "hono/utils/http-status";
-import type { AppEnv } from "../../http/context.ts";
-import { answerError } from "../../http/errors.ts";
 import type { Caller } from "../../service/caller.ts";
 import { type Failure, failure } from "../../service/replies.ts";
+import type { AppEnv } from "../../web/context.ts";
+import { answerError } from "../../web/errors.ts";
 import { Document } from "../components/document.tsx";
 import { Layout } from "../components/layout.tsx";
 import { Text } from "../components/text.tsx";

@@ -1,11 +1,11 @@
 import type { Context } from "hono";
 import type { JSX } from "hono/jsx/jsx-runtime";
 import { z } from "zod";
-import { formatRev } from "../../core/project/rev.ts";
+import { formatRev } from "../../core/change/rev.ts";
 import { countLines, offsetOfLine } from "../../core/text/lines.ts";
-import type { AppEnv } from "../../http/context.ts";
-import { notFound } from "../../http/errors.ts";
 import { type FileVersion, openVersion } from "../../service/console/file-version.ts";
+import type { AppEnv } from "../../web/context.ts";
+import { notFound } from "../../web/errors.ts";
 import { Breadcrumbs, nameOf } from "../components/breadcrumbs.tsx";
 import { Layout } from "../components/layout.tsx";
 import { Outline } from "../components/outline.tsx";

@@ -1,8 +1,8 @@
 import type { Context } from "hono";
 import type { JSX } from "hono/jsx/jsx-runtime";
 import { z } from "zod";
-import type { AppEnv } from "../../http/context.ts";
 import { browseFolder, type FolderEntry } from "../../service/console/directory.ts";
+import type { AppEnv } from "../../web/context.ts";
 import { Breadcrumbs, nameOf } from "../components/breadcrumbs.tsx";
 import { Layout } from "../components/layout.tsx";
 import { NumberedPager } from "../components/pager.tsx";

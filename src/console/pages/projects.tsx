@@ -1,9 +1,9 @@
 import type { Context } from "hono";
 import type { JSX } from "hono/jsx/jsx-runtime";
 import { z } from "zod";
-import type { AppEnv } from "../../http/context.ts";
 import { activityFeed } from "../../service/console/activity.ts";
 import { browseProjects, type ProjectSummary } from "../../service/console/directory.ts";
+import type { AppEnv } from "../../web/context.ts";
 import { AttemptList } from "../components/attempt-list.tsx";
 import { NO_PROJECT } from "../components/breadcrumbs.tsx";
 import { Layout } from "../components/layout.tsx";

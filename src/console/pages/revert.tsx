@@ -2,15 +2,15 @@ import type { Context } from "hono";
 import type { JSX } from "hono/jsx/jsx-runtime";
 import { z } from "zod";
 import { headOf } from "../../core/text/offsets.ts";
-import { parseInput } from "../../http/body.ts";
-import type { AppEnv } from "../../http/context.ts";
-import { HttpFailure } from "../../http/errors.ts";
-import { intent, requestKey } from "../../mcp/fields.ts";
+import { intent, requestKey } from "../../mcp/definition/fields.ts";
 import type { Attempt } from "../../service/console/activity.ts";
 import { previewRevert } from "../../service/console/changes.ts";
 import { causesOf } from "../../service/console/rejection.ts";
-import { revert } from "../../service/project/revert.ts";
+import { revert } from "../../service/project/write/revert.ts";
 import { type Failure, failure, invalidArgument, isFailure } from "../../service/replies.ts";
+import { parseInput } from "../../web/body.ts";
+import type { AppEnv } from "../../web/context.ts";
+import { HttpFailure } from "../../web/errors.ts";
 import { intentOf } from "../components/attempt-entry.tsx";
 import { CauseCard } from "../components/cause-card.tsx";
 import { Diff } from "../components/diff.tsx";
@@ -18,8 +18,8 @@ import { Layout } from "../components/layout.tsx";
 import { Text } from "../components/text.tsx";
 import { changesetLink, revertLink } from "../links.ts";
 import { diffPosition, parseQuery, readForm } from "../query.ts";
-import { mayRevert } from "../session.tsx";
 import { requireAttempt } from "./changeset.tsx";
+import { mayRevert } from "./session.tsx";
 
 /** The tool's own advice names its arguments, which a person here cannot send. */
 const ADVICE: Record<string, string> = {

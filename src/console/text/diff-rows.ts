@@ -1,4 +1,4 @@
-import { diffHunks, type Hunk } from "../../core/splices/unified-diff.ts";
+import { diffHunks, type Hunk } from "../../core/change/unified-diff.ts";
 import { codePointLength } from "../../core/text/offsets.ts";
 import type { ChangedFiles } from "../../service/console/changes.ts";
 import { markWords } from "./mark-words.ts";

@@ -1,8 +1,8 @@
 import { LIMITS } from "../limits.ts";
-import { selectSymbol } from "../select-symbol.ts";
-import type { DocumentSymbol, Outline } from "../symbols.ts";
+import type { Refusal } from "../record/submission.ts";
+import { selectSymbol } from "../symbols/select-symbol.ts";
+import type { DocumentSymbol, Outline } from "../symbols/symbols.ts";
 import { codePointLength } from "../text/offsets.ts";
-import type { Refusal } from "../transaction/submission.ts";
 
 export type BundleSelection =
   | { ok: true; symbols: DocumentSymbol[] }

@@ -1,5 +1,5 @@
 import type { Node } from "web-tree-sitter";
-import type { Findings } from "../findings.ts";
+import type { Findings } from "../parsing/findings.ts";
 
 type Kind =
   "function" | "method" | "class" | "interface" | "struct" | "trait" | "enum" | "type" | "module" | "variable";

@@ -1,7 +1,7 @@
 import type { Node, TreeCursor } from "web-tree-sitter";
-import { checkBudget } from "../budget.ts";
-import { Findings } from "../findings.ts";
-import { withTree } from "../tree-sitter.ts";
+import { checkBudget } from "../parsing/budget.ts";
+import { Findings } from "../parsing/findings.ts";
+import { withTree } from "../parsing/tree-sitter.ts";
 import { type Declaration, declared, field, type Grammar, type Place } from "./grammar.ts";
 
 const COMMENTS = new Set(["comment", "line_comment", "block_comment"]);

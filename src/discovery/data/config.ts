@@ -1,5 +1,5 @@
 import type { Range } from "../../core/text/offsets.ts";
-import type { Findings } from "../findings.ts";
+import type { Findings } from "../parsing/findings.ts";
 
 /** A JSON, YAML or TOML value, cut down to what naming needs. */
 export interface ConfigValue extends Range {

@@ -1,6 +1,6 @@
 import { visit } from "jsonc-parser";
-import { checkBudget } from "../budget.ts";
-import { Findings } from "../findings.ts";
+import { checkBudget } from "../parsing/budget.ts";
+import { Findings } from "../parsing/findings.ts";
 import { addConfigSymbols, type ConfigValue, escapeKey } from "./config.ts";
 
 /** Builds the tree from events, because the library's own keeps a node for every number in an array. */

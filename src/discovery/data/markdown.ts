@@ -1,7 +1,7 @@
 import MarkdownIt, { type Token } from "markdown-it";
 import { countNewlines } from "../../core/text/lines.ts";
-import { checkBudget } from "../budget.ts";
-import { Findings, type FoundSymbol } from "../findings.ts";
+import { checkBudget } from "../parsing/budget.ts";
+import { Findings, type FoundSymbol } from "../parsing/findings.ts";
 
 const FRONT_MATTER = /^(---|\+\+\+)[ \t]*\n(?!\n)(?:[\s\S]*?\n)??(?:\1|\.\.\.)[ \t]*(?:\n|$)/;
 

@@ -1,8 +1,8 @@
 import wasm from "@tree-sitter-grammars/tree-sitter-toml/tree-sitter-toml.wasm";
 import type { Node } from "web-tree-sitter";
-import { checkBudget } from "../budget.ts";
-import { Findings } from "../findings.ts";
-import { withTree } from "../tree-sitter.ts";
+import { checkBudget } from "../parsing/budget.ts";
+import { Findings } from "../parsing/findings.ts";
+import { withTree } from "../parsing/tree-sitter.ts";
 import { addConfigSymbols, type ConfigPair, type ConfigValue, escapeKey } from "./config.ts";
 
 const KEYS = ["bare_key", "quoted_key"];

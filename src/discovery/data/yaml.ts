@@ -1,6 +1,6 @@
 import { Composer, CST, isMap, isScalar, isSeq, Lexer, type Pair, type ParsedNode, Parser } from "yaml";
-import { checkBudget } from "../budget.ts";
-import { Findings } from "../findings.ts";
+import { checkBudget } from "../parsing/budget.ts";
+import { Findings } from "../parsing/findings.ts";
 import { addConfigSymbols, type ConfigPair, type ConfigValue, escapeKey } from "./config.ts";
 
 type ErrorSource = number | [number, ...number[]] | { offset: number };

@@ -6,10 +6,10 @@ import {
 } from "@cloudflare/workers-oauth-provider";
 import { type Context, Hono } from "hono";
 import { csrf } from "hono/csrf";
-import { runAsKey } from "../auth.ts";
-import type { AppEnv } from "../context.ts";
+import { runAsKey } from "../../web/auth.ts";
+import type { AppEnv } from "../../web/context.ts";
+import { authorizationServer, grantStore } from "../../web/oauth-provider.ts";
 import { consentHeaders, consentPage, refusalPage } from "./consent-page.tsx";
-import { authorizationServer, grantStore } from "./provider.ts";
 
 const BAD_KEY = "That key is wrong, expired or revoked. Check it, or ask the operator for a new one.";
 

@@ -1,7 +1,7 @@
 import { Hono } from "hono";
 import { cors } from "hono/cors";
-import type { AppEnv } from "../context.ts";
-import { authorizationServer, grantStore, issuerOf, OAUTH_PATHS, resourceOf } from "./provider.ts";
+import type { AppEnv } from "../../web/context.ts";
+import { authorizationServer, grantStore, issuerOf, OAUTH_PATHS, resourceOf } from "../../web/oauth-provider.ts";
 
 /** What an OAuth client calls. These read no cookie, so a client that runs in any page may call them. */
 export const oauthClientRoutes = new Hono<AppEnv>()

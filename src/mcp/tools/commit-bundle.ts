@@ -9,9 +9,9 @@ import {
   parentLogId,
   requestKey,
   targetId,
-} from "../fields.ts";
-import { bundleId, groups } from "../scope-fields.ts";
-import { defineTool } from "../tool.ts";
+} from "../definition/fields.ts";
+import { bundleId, groups } from "../definition/scope-fields.ts";
+import { defineTool } from "../definition/tool.ts";
 
 export default defineTool({
   name: "commit_bundle",

@@ -1,8 +1,8 @@
 import { z } from "zod";
-import { entrySchema } from "../../core/project/entry.ts";
-import { commit } from "../../service/project/commit.ts";
-import { changesetFields } from "../fields.ts";
-import { defineTool } from "../tool.ts";
+import { entrySchema } from "../../core/edit/entry.ts";
+import { commit } from "../../service/project/write/commit.ts";
+import { changesetFields } from "../definition/fields.ts";
+import { defineTool } from "../definition/tool.ts";
 
 export default defineTool({
   name: "commit",

@@ -1,8 +1,8 @@
 import { z } from "zod";
 import { storableText } from "../../service/names.ts";
 import { findOccurrences } from "../../service/targets/read.ts";
-import { capped, EXAMPLE_ID, targetId } from "../fields.ts";
-import { defineTool } from "../tool.ts";
+import { capped, EXAMPLE_ID, targetId } from "../definition/fields.ts";
+import { defineTool } from "../definition/tool.ts";
 
 export default defineTool({
   name: "find_occurrences",

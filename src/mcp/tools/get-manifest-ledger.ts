@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { getLedger } from "../../service/targets/logs.ts";
-import { EXAMPLE_ID, logPaging } from "../fields.ts";
-import { defineTool } from "../tool.ts";
+import { EXAMPLE_ID, logPaging } from "../definition/fields.ts";
+import { defineTool } from "../definition/tool.ts";
 
 export default defineTool({
   name: "get_manifest_ledger",

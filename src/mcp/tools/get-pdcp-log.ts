@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { getLog } from "../../service/targets/logs.ts";
-import { EXAMPLE_ID, logPaging, requestKey } from "../fields.ts";
-import { defineTool } from "../tool.ts";
+import { EXAMPLE_ID, logPaging, requestKey } from "../definition/fields.ts";
+import { defineTool } from "../definition/tool.ts";
 
 export default defineTool({
   name: "get_pdcp_log",

@@ -1,8 +1,8 @@
 import { z } from "zod";
 import { storableText } from "../../service/names.ts";
 import { history, historyCursor } from "../../service/project/history.ts";
-import { NEXT_CURSOR, project } from "../fields.ts";
-import { defineTool } from "../tool.ts";
+import { NEXT_CURSOR, project } from "../definition/fields.ts";
+import { defineTool } from "../definition/tool.ts";
 
 /** Later times are spelt in a way that Postgres does not read. */
 const YEAR_10000 = Date.UTC(10_000);

@@ -3,7 +3,7 @@ import { LIMITS } from "../../core/limits.ts";
 import { utf8Length } from "../../core/text/offsets.ts";
 import { projectName } from "../../service/names.ts";
 import { initializeTarget } from "../../service/targets/initialize.ts";
-import { defineTool } from "../tool.ts";
+import { defineTool } from "../definition/tool.ts";
 
 export default defineTool({
   name: "initialize_target",

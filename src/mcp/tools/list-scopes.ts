@@ -1,8 +1,8 @@
 import { z } from "zod";
 import { listCandidates } from "../../service/observation/candidates.ts";
-import { EXAMPLE_ID, targetId } from "../fields.ts";
-import { listFilter } from "../scope-fields.ts";
-import { defineTool } from "../tool.ts";
+import { EXAMPLE_ID, targetId } from "../definition/fields.ts";
+import { listFilter } from "../definition/scope-fields.ts";
+import { defineTool } from "../definition/tool.ts";
 
 export default defineTool({
   name: "list_scopes",

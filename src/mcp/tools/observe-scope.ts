@@ -2,9 +2,9 @@ import { z } from "zod";
 import { listCandidates } from "../../service/observation/candidates.ts";
 import { observeBundle, observeSymbol, pageObservation } from "../../service/observation/observe.ts";
 import { invalidArgument } from "../../service/replies.ts";
-import { EXAMPLE_ID, pageChars, targetId } from "../fields.ts";
-import { includeLineStarts, listFilter, selections, symbolName } from "../scope-fields.ts";
-import { defineTool } from "../tool.ts";
+import { EXAMPLE_ID, pageChars, targetId } from "../definition/fields.ts";
+import { includeLineStarts, listFilter, selections, symbolName } from "../definition/scope-fields.ts";
+import { defineTool } from "../definition/tool.ts";
 
 export default defineTool({
   name: "observe_scope",

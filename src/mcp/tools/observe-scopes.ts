@@ -1,9 +1,9 @@
 import { z } from "zod";
 import { observeBundle } from "../../service/observation/observe.ts";
 import { isFailure } from "../../service/replies.ts";
-import { EXAMPLE_ID, pageChars, targetId } from "../fields.ts";
-import { includeLineStarts, selections } from "../scope-fields.ts";
-import { defineTool } from "../tool.ts";
+import { EXAMPLE_ID, pageChars, targetId } from "../definition/fields.ts";
+import { includeLineStarts, selections } from "../definition/scope-fields.ts";
+import { defineTool } from "../definition/tool.ts";
 
 export default defineTool({
   name: "observe_scopes",

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { outlineCursor, outlineFiles } from "../../service/project/outline.ts";
-import { NEXT_CURSOR, project } from "../fields.ts";
-import { defineTool } from "../tool.ts";
+import { NEXT_CURSOR, project } from "../definition/fields.ts";
+import { defineTool } from "../definition/tool.ts";
 
 export default defineTool({
   name: "outline",

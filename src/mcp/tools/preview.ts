@@ -1,8 +1,8 @@
 import { z } from "zod";
 import { invalidArgument } from "../../service/replies.ts";
 import { preview } from "../../service/targets/submit.ts";
-import { EXAMPLE_ID, envelope, intent, requestKey, someGuard } from "../fields.ts";
-import { defineTool } from "../tool.ts";
+import { EXAMPLE_ID, envelope, intent, requestKey, someGuard } from "../definition/fields.ts";
+import { defineTool } from "../definition/tool.ts";
 import { edits } from "./submit-edits.ts";
 import { operations } from "./submit-operations.ts";
 import { replacement } from "./submit-replacement.ts";

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { readTarget } from "../../service/targets/read.ts";
-import { EXAMPLE_ID, pageChars, targetId } from "../fields.ts";
-import { defineTool } from "../tool.ts";
+import { EXAMPLE_ID, pageChars, targetId } from "../definition/fields.ts";
+import { defineTool } from "../definition/tool.ts";
 
 export default defineTool({
   name: "read_target",

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { readFiles } from "../../service/project/read.ts";
-import { project } from "../fields.ts";
-import { defineTool } from "../tool.ts";
+import { project } from "../definition/fields.ts";
+import { defineTool } from "../definition/tool.ts";
 
 const entry = z.strictObject({
   path: z.string().describe("As search lists it"),

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { replayTarget } from "../../service/targets/replay.ts";
-import { EXAMPLE_ID, targetId } from "../fields.ts";
-import { defineTool } from "../tool.ts";
+import { EXAMPLE_ID, targetId } from "../definition/fields.ts";
+import { defineTool } from "../definition/tool.ts";
 
 export default defineTool({
   name: "replay",

@@ -1,9 +1,9 @@
 import { z } from "zod";
 import { LIMITS } from "../../core/limits.ts";
 import { storableText } from "../../service/names.ts";
-import { revert } from "../../service/project/revert.ts";
-import { changesetFields, EXAMPLE_ID } from "../fields.ts";
-import { defineTool } from "../tool.ts";
+import { revert } from "../../service/project/write/revert.ts";
+import { changesetFields, EXAMPLE_ID } from "../definition/fields.ts";
+import { defineTool } from "../definition/tool.ts";
 
 export default defineTool({
   name: "revert",

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { saveTarget } from "../../service/targets/save.ts";
-import { EXAMPLE_ID, guards, targetId } from "../fields.ts";
-import { defineTool } from "../tool.ts";
+import { EXAMPLE_ID, guards, targetId } from "../definition/fields.ts";
+import { defineTool } from "../definition/tool.ts";
 
 export default defineTool({
   name: "save",

@@ -1,8 +1,8 @@
 import { z } from "zod";
 import { storableText } from "../../service/names.ts";
 import { search, searchCursor } from "../../service/project/search.ts";
-import { capped, NEXT_CURSOR, project } from "../fields.ts";
-import { defineTool } from "../tool.ts";
+import { capped, NEXT_CURSOR, project } from "../definition/fields.ts";
+import { defineTool } from "../definition/tool.ts";
 
 export default defineTool({
   name: "search",

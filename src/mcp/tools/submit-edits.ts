@@ -1,8 +1,8 @@
 import { z } from "zod";
-import { editSchema } from "../../core/transaction/operations.ts";
+import { editSchema } from "../../core/record/operations.ts";
 import { submit } from "../../service/targets/submit.ts";
-import { EXAMPLE_ENVELOPE, envelope, someGuard } from "../fields.ts";
-import { defineTool } from "../tool.ts";
+import { EXAMPLE_ENVELOPE, envelope, someGuard } from "../definition/fields.ts";
+import { defineTool } from "../definition/tool.ts";
 
 export const edits = z.array(editSchema).min(1).describe("Up to 1,000 exact-match edits, applied in order.");
 

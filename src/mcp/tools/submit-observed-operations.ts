@@ -1,11 +1,18 @@
 import { z } from "zod";
-import { operationSchema } from "../../core/transaction/operations.ts";
+import { operationSchema } from "../../core/record/operations.ts";
 import { submitObserved } from "../../service/observation/submit-observed.ts";
 import { invalidArgument } from "../../service/replies.ts";
-import type { Arguments } from "../arguments.ts";
-import { EXAMPLE_ENVELOPE, EXAMPLE_HASH, EXAMPLE_ID, envelope, expectedHash, expectedVersion } from "../fields.ts";
-import { bundleId, groups } from "../scope-fields.ts";
-import { defineTool } from "../tool.ts";
+import type { Arguments } from "../definition/arguments.ts";
+import {
+  EXAMPLE_ENVELOPE,
+  EXAMPLE_HASH,
+  EXAMPLE_ID,
+  envelope,
+  expectedHash,
+  expectedVersion,
+} from "../definition/fields.ts";
+import { bundleId, groups } from "../definition/scope-fields.ts";
+import { defineTool } from "../definition/tool.ts";
 
 const NAME = "submit_observed_operations";
 const INVALID_BATCH = "INVALID_BATCH_REQUEST";

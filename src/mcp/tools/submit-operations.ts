@@ -1,8 +1,8 @@
 import { z } from "zod";
-import { operationSchema } from "../../core/transaction/operations.ts";
+import { operationSchema } from "../../core/record/operations.ts";
 import { submit } from "../../service/targets/submit.ts";
-import { EXAMPLE_ENVELOPE, envelope, someGuard } from "../fields.ts";
-import { defineTool } from "../tool.ts";
+import { EXAMPLE_ENVELOPE, envelope, someGuard } from "../definition/fields.ts";
+import { defineTool } from "../definition/tool.ts";
 
 export const operations = z
   .array(operationSchema)

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { submit } from "../../service/targets/submit.ts";
-import { EXAMPLE_ENVELOPE, envelope, someGuard } from "../fields.ts";
-import { defineTool } from "../tool.ts";
+import { EXAMPLE_ENVELOPE, envelope, someGuard } from "../definition/fields.ts";
+import { defineTool } from "../definition/tool.ts";
 
 export const replacement = z.string().describe("The whole new text, up to 1 MiB, with nothing left out. May be empty.");
 

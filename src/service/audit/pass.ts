@@ -10,11 +10,11 @@ import {
 } from "../../store/audits.ts";
 import type { Database } from "../../store/database.ts";
 import { type Environment, openDatabase } from "../environment.ts";
+import { describeError } from "../failures.ts";
 import { log } from "../log.ts";
-import { describeError } from "../outages.ts";
-import { type ReplayBudget, replayBudget } from "../verification.ts";
 import { deliverAlerts } from "./alerts.ts";
 import { auditTarget } from "./target.ts";
+import { type ReplayBudget, replayBudget } from "./verification.ts";
 
 /** Each queue has this much for itself, so that no amount of new work can starve the sweep. */
 const QUEUE_MS = 30_000;

@@ -1,14 +1,14 @@
-import { textAtVersion } from "../../core/project/timeline.ts";
-import { type ReplayFailure, replayFailure } from "../../core/replay/failure.ts";
-import type { TargetState } from "../../core/target.ts";
+import { textAtVersion } from "../../core/change/timeline.ts";
+import { type ReplayFailure, replayFailure } from "../../core/record/replay/failure.ts";
 import { sha256 } from "../../core/text/hash.ts";
+import type { TargetState } from "../../core/tree/target.ts";
 import type { AuditCheckpoint, AuditClaim, AuditQueue, AuditVerdict } from "../../store/audits.ts";
 import type { Db } from "../../store/database.ts";
 import { DatabaseError, isDatabaseError } from "../../store/errors.ts";
 import { loadState } from "../../store/load.ts";
 import { loadReplayStart } from "../../store/replay.ts";
-import { describeError } from "../outages.ts";
-import { type ReplayBudget, verifyHistory } from "../verification.ts";
+import { describeError } from "../failures.ts";
+import { type ReplayBudget, verifyHistory } from "./verification.ts";
 
 export type AuditOutcome = { verdict: AuditVerdict; fromImport: boolean } | { checkpoint: AuditCheckpoint };
 

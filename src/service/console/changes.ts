@@ -1,13 +1,13 @@
-import { planRevert } from "../../core/project/plan-revert.ts";
-import { revertPlacement } from "../../core/project/revert-placement.ts";
+import { planRevert } from "../../core/change/revert.ts";
+import { revertPlacement } from "../../core/tree/revert-placement.ts";
 import { type Attempt, findAttempt, findRetryId } from "../../store/attempts.ts";
 import { type ChangedFile, findChangesets } from "../../store/changesets.ts";
 import type { Caller } from "../caller.ts";
-import { busy } from "../outages.ts";
+import { load } from "../commit/state.ts";
+import { busy } from "../failures.ts";
 import { deltaOf, type FileDelta, leadingBatch, loadDeltas } from "../project/deltas.ts";
-import { revert } from "../project/revert.ts";
+import { revert } from "../project/write/revert.ts";
 import { type Failure, isFailure } from "../replies.ts";
-import { load } from "../state.ts";
 import { type Cause, causesOf } from "./rejection.ts";
 
 const FILES_PER_PAGE = 20;

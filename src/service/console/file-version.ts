@@ -1,7 +1,7 @@
-import { stateAtVersion } from "../../core/project/timeline.ts";
+import { stateAtVersion } from "../../core/change/timeline.ts";
 import type { Caller } from "../caller.ts";
+import { load, type Target } from "../commit/state.ts";
 import { outliner, sourceOf } from "../outlines.ts";
-import { load, type Target } from "../state.ts";
 import { describeSymbols, type SymbolEntry } from "../symbol-list.ts";
 
 export interface FileVersion {

@@ -1,9 +1,9 @@
 import type { Caller } from "../caller.ts";
+import { loadTarget } from "../commit/state.ts";
 import { encodeCursor } from "../cursors.ts";
 import { outliner, sourceOf } from "../outlines.ts";
 import { failure, type Reply, targetNotFound } from "../replies.ts";
 import { leadingItems } from "../reply-size.ts";
-import { loadTarget } from "../state.ts";
 import { describeSymbols, filterSymbols, type SymbolFilter } from "../symbol-list.ts";
 import { headingOf } from "./heading.ts";
 import { present } from "./presentation.ts";

@@ -1,6 +1,6 @@
-import type { Outline } from "../../core/symbols.ts";
+import type { Outline } from "../../core/symbols/symbols.ts";
 import { ENGINE_VERSION, languageOf } from "../../discovery/discover.ts";
-import type { Target } from "../state.ts";
+import type { Target } from "../commit/state.ts";
 
 export interface Heading {
   target_file_id: string;

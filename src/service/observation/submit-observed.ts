@@ -1,4 +1,4 @@
-import { checkSubmission, type Submission } from "../../core/transaction/submission.ts";
+import { checkSubmission, type Submission } from "../../core/record/submission.ts";
 import type { Caller } from "../caller.ts";
 import { invalidArgument, type Reply } from "../replies.ts";
 import { submit } from "../targets/submit.ts";

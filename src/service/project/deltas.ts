@@ -1,10 +1,10 @@
-import { textAtVersion } from "../../core/project/timeline.ts";
-import { applySplices, type Splice } from "../../core/splices/splice.ts";
-import type { DiffFile } from "../../core/splices/unified-diff.ts";
-import type { Placement } from "../../core/target.ts";
+import { applySplices, type Splice } from "../../core/change/splice.ts";
+import { textAtVersion } from "../../core/change/timeline.ts";
+import type { DiffFile } from "../../core/change/unified-diff.ts";
+import type { Placement } from "../../core/tree/target.ts";
 import type { ChangedFile } from "../../store/changesets.ts";
 import type { Caller } from "../caller.ts";
-import { load, type Target } from "../state.ts";
+import { load, type Target } from "../commit/state.ts";
 
 /** What happened to one file, in the form that a diff is made from. */
 export interface FileDelta {

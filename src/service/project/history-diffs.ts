@@ -1,12 +1,12 @@
-import { formatRev } from "../../core/project/rev.ts";
-import { splicesSince, stateAtRev } from "../../core/project/timeline.ts";
-import { unifiedDiff } from "../../core/splices/unified-diff.ts";
+import { formatRev } from "../../core/change/rev.ts";
+import { splicesSince, stateAtRev } from "../../core/change/timeline.ts";
+import { unifiedDiff } from "../../core/change/unified-diff.ts";
 import type { ChangedFile, DetailedChangeset } from "../../store/changesets.ts";
 import type { Caller } from "../caller.ts";
+import type { Target } from "../commit/state.ts";
 import { encodeCursor } from "../cursors.ts";
 import { failure, type Reply } from "../replies.ts";
 import { jsonBytes, leadingItems, linesWithin } from "../reply-size.ts";
-import type { Target } from "../state.ts";
 import { deltaOf, type FileDelta, loadDeltas } from "./deltas.ts";
 import { unknownRev } from "./entry-failure.ts";
 import { describeChange, LIST_PAGE_BYTES, type ListFilter, listPage } from "./history-list.ts";

@@ -1,4 +1,4 @@
-import { formatRev } from "../../core/project/rev.ts";
+import { formatRev } from "../../core/change/rev.ts";
 import { type HistoryFilter, type ListedChangeset, listChangesets } from "../../store/changesets.ts";
 import type { Caller } from "../caller.ts";
 import { leadingItems } from "../reply-size.ts";

@@ -1,11 +1,11 @@
 import { z } from "zod";
-import { isWithin, pathProblem } from "../../core/project/paths.ts";
-import { parseRev } from "../../core/project/rev.ts";
+import { parseRev } from "../../core/change/rev.ts";
+import { isWithin, pathProblem } from "../../core/tree/paths.ts";
 import { type DetailedChangeset, findChangesets, findTargetAt } from "../../store/changesets.ts";
 import type { Caller } from "../caller.ts";
+import { load } from "../commit/state.ts";
 import { cursorOf, encodeCursor } from "../cursors.ts";
 import { type Failure, failure, invalidArgument, isFailure, type Reply } from "../replies.ts";
-import { load } from "../state.ts";
 import { type Position, showChangeset, showNetChange } from "./history-diffs.ts";
 import { type ListFilter, listPage } from "./history-list.ts";
 import { explainMissing } from "./missing-paths.ts";

@@ -1,4 +1,4 @@
-import { nearestPaths } from "../../core/project/paths.ts";
+import { nearestPaths } from "../../core/tree/paths.ts";
 import { findSurroundings } from "../../store/files.ts";
 import type { Caller } from "../caller.ts";
 import type { EntryFailure } from "./entry-failure.ts";

@@ -1,10 +1,10 @@
+import { parseRev } from "../../core/change/rev.ts";
 import { LIMITS } from "../../core/limits.ts";
-import { pathProblem } from "../../core/project/paths.ts";
-import { parseRev } from "../../core/project/rev.ts";
 import { headOf } from "../../core/text/offsets.ts";
+import { pathProblem } from "../../core/tree/paths.ts";
 import type { Caller } from "../caller.ts";
+import { load, type Target } from "../commit/state.ts";
 import { type Failure, invalidArgument } from "../replies.ts";
-import { load, type Target } from "../state.ts";
 import type { EntryFailure } from "./entry-failure.ts";
 import { explainMissing } from "./missing-paths.ts";
 import { unknownProject } from "./projects.ts";

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { formatRev } from "../../core/project/rev.ts";
+import { formatRev } from "../../core/change/rev.ts";
 import type { Caller } from "../caller.ts";
 import { cursorOf, encodeCursor } from "../cursors.ts";
 import { outliner, sourceOf } from "../outlines.ts";

@@ -1,8 +1,8 @@
-import { formatRev } from "../../core/project/rev.ts";
-import { editableRange, leadingComment } from "../../core/project/symbol-range.ts";
-import { stateAtRev } from "../../core/project/timeline.ts";
-import { selectSymbol } from "../../core/select-symbol.ts";
-import { WHOLE_FILE } from "../../core/symbols.ts";
+import { formatRev } from "../../core/change/rev.ts";
+import { stateAtRev } from "../../core/change/timeline.ts";
+import { selectSymbol } from "../../core/symbols/select-symbol.ts";
+import { editableRange, leadingComment } from "../../core/symbols/symbol-range.ts";
+import { WHOLE_FILE } from "../../core/symbols/symbols.ts";
 import { countLines, countNewlines, lineCounter, offsetOfLine } from "../../core/text/lines.ts";
 import { advanceCodePoints, codePointLength, headOf, type Range } from "../../core/text/offsets.ts";
 import type { Caller } from "../caller.ts";

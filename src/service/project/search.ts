@@ -1,10 +1,10 @@
 import { z } from "zod";
+import { formatRev } from "../../core/change/rev.ts";
 import { LIMITS } from "../../core/limits.ts";
-import { anyCasePattern } from "../../core/project/case-pattern.ts";
-import { globPattern, MAX_WILDCARDS } from "../../core/project/glob.ts";
-import { matchLines } from "../../core/project/match-lines.ts";
-import { compileSearch, type SearchPattern } from "../../core/project/matcher.ts";
-import { formatRev } from "../../core/project/rev.ts";
+import { anyCasePattern } from "../../core/search/case-pattern.ts";
+import { globPattern, MAX_WILDCARDS } from "../../core/search/glob.ts";
+import { matchLines } from "../../core/search/match-lines.ts";
+import { compileSearch, type SearchPattern } from "../../core/search/matcher.ts";
 import { canonicalText } from "../../core/text/canonical.ts";
 import { type ContentFilter, type FileFilter, findCandidates, listFiles } from "../../store/files.ts";
 import type { Caller } from "../caller.ts";

@@ -1,12 +1,12 @@
-import { pathClaimer } from "../../core/project/path-clashes.ts";
-import { pathProblem } from "../../core/project/paths.ts";
 import { isStorableText } from "../../core/text/canonical.ts";
+import { pathClaimer } from "../../core/tree/path-clashes.ts";
+import { pathProblem } from "../../core/tree/paths.ts";
 import type { Caller } from "../caller.ts";
-import { importSizeFailure, newFile } from "../imports.ts";
+import { importSizeFailure, newFile } from "../commit/imports.ts";
+import { transact } from "../commit/transact.ts";
+import { importWrite } from "../commit/writes.ts";
 import { scopeFailure } from "../key-scope.ts";
 import { failure, invalidArgument, type Reply } from "../replies.ts";
-import { transact } from "../transact.ts";
-import { importWrite } from "../writes.ts";
 
 export interface ImportRequest {
   filename: string;

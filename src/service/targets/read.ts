@@ -3,9 +3,9 @@ import { lineCounter } from "../../core/text/lines.ts";
 import { scanOccurrences } from "../../core/text/occurrences.ts";
 import { advanceCodePoints, codePointCounter, codePointLength } from "../../core/text/offsets.ts";
 import type { Caller } from "../caller.ts";
+import { loadTarget, type Target } from "../commit/state.ts";
 import { type Reply, targetNotFound } from "../replies.ts";
 import { leadingItems } from "../reply-size.ts";
-import { loadTarget, type Target } from "../state.ts";
 
 async function withTarget(caller: Caller, id: string, describe: (target: Target) => object): Promise<Reply> {
   const target = await loadTarget(caller, id);

@@ -1,7 +1,7 @@
 import { loadReplayStart, saveCheckpoint } from "../../store/replay.ts";
+import { replayBudget, verifyHistory } from "../audit/verification.ts";
 import type { Caller } from "../caller.ts";
 import { failure, invalidArgument, type Reply, targetNotFound } from "../replies.ts";
-import { replayBudget, verifyHistory } from "../verification.ts";
 
 export async function replayTarget(caller: Caller, id: string, cursor: string | undefined): Promise<Reply> {
   const start = await loadReplayStart(caller.db, id, cursor);

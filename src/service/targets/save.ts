@@ -1,8 +1,8 @@
-import { failedGuard, type Guards } from "../../core/transaction/guards.ts";
+import { failedGuard, type Guards } from "../../core/record/guards.ts";
 import { isDatabaseError } from "../../store/errors.ts";
-import { type SaveResult, saveSnapshot } from "../../store/save.ts";
+import { type SaveResult, saveSnapshot } from "../../store/snapshots.ts";
 import type { Caller } from "../caller.ts";
-import { contentionDeadline, waitingForLocks } from "../contention.ts";
+import { contentionDeadline, waitingForLocks } from "../commit/contention.ts";
 import { failure, type Reply, targetNotFound } from "../replies.ts";
 
 export async function saveTarget(caller: Caller, id: string, guards: Guards): Promise<Reply> {

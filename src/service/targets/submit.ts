@@ -1,16 +1,16 @@
+import { NEW_KEY_ADVICE, type Verdict } from "../../core/diagnose/verdict.ts";
+import { type Judgement, judge, keyConflict, needsOutline } from "../../core/judge/judge.ts";
+import { checkSubmission, fingerprint, type Submission } from "../../core/record/submission.ts";
 import { escapedIfUnstorable } from "../../core/text/canonical.ts";
-import { type Judgement, judge, keyConflict, needsOutline } from "../../core/transaction/judge.ts";
-import { checkSubmission, fingerprint, type Submission } from "../../core/transaction/submission.ts";
-import { NEW_KEY_ADVICE, type Verdict } from "../../core/transaction/verdict.ts";
 import type { LoadRequest } from "../../store/load.ts";
 import { asUuid } from "../../store/rows.ts";
 import type { Caller } from "../caller.ts";
+import { recall } from "../commit/request-keys.ts";
+import { liveTarget, type State, type Target } from "../commit/state.ts";
+import { type Decision, rehearse, transact } from "../commit/transact.ts";
+import { attemptWrite } from "../commit/writes.ts";
 import { outliner, sourceOf } from "../outlines.ts";
 import { invalidArgument, type Reply, targetNotFound } from "../replies.ts";
-import { recall } from "../request-keys.ts";
-import { liveTarget, type State, type Target } from "../state.ts";
-import { type Decision, rehearse, transact } from "../transact.ts";
-import { attemptWrite } from "../writes.ts";
 
 /** Commits a transaction of any of the spec's formats. `tool` is the name that history shows. */
 export async function submit(

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { selectBundle } from "../../../src/core/observation/bundle.ts";
-import { outlineOf, symbolOf } from "../transaction/support.ts";
+import { outlineOf, symbolOf } from "../record/support.ts";
 
 const text = "x".repeat(70_000);
 const ranges = { a: [0, 10], b: [10, 65_536], inner: [2, 4], over: [65_536, 65_537], empty: [5, 5] };

@@ -1,10 +1,11 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { Command } from "commander";
 import { z } from "zod";
-import { type AdminOptions, operatorCommand } from "../../options.ts";
-import { counted, EXIT, printResult, showProgress, table } from "../../output.ts";
 import { adminRequest, tenantId } from "../../remote/admin.ts";
+import type { AdminOptions } from "../../remote/endpoint.ts";
 import { parseReply } from "../../remote/request.ts";
+import { counted, EXIT, printResult, showProgress, table } from "../../terminal/output.ts";
+import { operatorCommand } from "../options.ts";
 
 const FAILURE_COLUMNS = ["tenant_id", "target_file_id", "failure_reason"];
 const COLUMNS = ["tenant_id", "target_file_id", "status", "verified_version", "checked_at", "failure_reason"];

@@ -1,6 +1,7 @@
-import { type AdminOptions, identifier, operatorCommand, TENANT_ARGUMENT } from "../../options.ts";
-import { printResult } from "../../output.ts";
 import { adminRequest, tenantId } from "../../remote/admin.ts";
+import type { AdminOptions } from "../../remote/endpoint.ts";
+import { printResult } from "../../terminal/output.ts";
+import { identifier, operatorCommand, TENANT_ARGUMENT } from "../options.ts";
 
 export const eraseCommand = operatorCommand("erase")
   .description("erase one file with its history, or a whole tenant, for good")

@@ -1,9 +1,10 @@
 import { Command } from "commander";
 import { z } from "zod";
-import { type AdminOptions, identifier, operatorCommand, TENANT_ARGUMENT } from "../../options.ts";
-import { printNote, printResult, table } from "../../output.ts";
 import { adminRequest, tenantId } from "../../remote/admin.ts";
+import type { AdminOptions } from "../../remote/endpoint.ts";
 import { parseReply } from "../../remote/request.ts";
+import { printNote, printResult, table } from "../../terminal/output.ts";
+import { identifier, operatorCommand, TENANT_ARGUMENT } from "../options.ts";
 
 const COLUMNS = "key_id name profile read_only project path_prefix expires_at revoked_at last_used_at".split(" ");
 

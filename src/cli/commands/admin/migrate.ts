@@ -1,6 +1,6 @@
 import { Command, Option } from "commander";
-import { jsonOption, wholeNumber } from "../../options.ts";
-import { printResult } from "../../output.ts";
+import { printResult } from "../../terminal/output.ts";
+import { jsonOption, wholeNumber } from "../options.ts";
 
 export const migrateCommand = new Command("migrate")
   .description("bring a database to this release's schema, or back to an older one")

@@ -1,8 +1,9 @@
 import { Command } from "commander";
-import { type AdminOptions, operatorCommand } from "../../options.ts";
-import { printResult, table } from "../../output.ts";
 import { adminRequest, listTenants, tenantSchema } from "../../remote/admin.ts";
+import type { AdminOptions } from "../../remote/endpoint.ts";
 import { parseReply } from "../../remote/request.ts";
+import { printResult, table } from "../../terminal/output.ts";
+import { operatorCommand } from "../options.ts";
 
 const list = operatorCommand("list")
   .description("list the tenants")

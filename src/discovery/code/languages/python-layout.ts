@@ -1,5 +1,5 @@
 import type { Node } from "web-tree-sitter";
-import type { Findings } from "../../findings.ts";
+import type { Findings } from "../../parsing/findings.ts";
 
 /** One statement or block header, which may span lines, with its strings and comments masked. */
 interface LogicalLine {

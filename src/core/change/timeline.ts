@@ -1,0 +1,46 @@
+import type { TargetState } from "../tree/target.ts";
+import { composeSplices } from "./compose.ts";
+import { parseRev } from "./rev.ts";
+import { applySplices, invertSplices, type Splice } from "./splice.ts";
+
+/** How a target got from `version - 1` to `version`. */
+export interface VersionStep {
+  version: number;
+  beforeHash: string;
+  changesetId: string;
+  splices: Splice[];
+}
+
+/** The head and the consecutive steps that led to it, oldest first, as far back as the caller needs. */
+export type Timeline = TargetState & { steps: VersionStep[] };
+
+export function stepsSince(timeline: Timeline, version: number): VersionStep[] {
+  const count = timeline.version - version;
+  if (count < 0 || count > timeline.steps.length) throw new RangeError(`The timeline lacks version ${version}.`);
+  return timeline.steps.slice(timeline.steps.length - count);
+}
+
+/** The net change from the text at `version` to the head. */
+export function splicesSince(timeline: Timeline, version: number): Splice[] {
+  return composeSplices(stepsSince(timeline, version).map((step) => step.splices));
+}
+
+function hashAtVersion(timeline: Timeline, version: number): string {
+  return stepsSince(timeline, version)[0]?.beforeHash ?? timeline.hash;
+}
+
+export function textAtVersion(timeline: Timeline, version: number): string {
+  return applySplices(timeline.text, invertSplices(splicesSince(timeline, version)));
+}
+
+export function stateAtVersion(timeline: Timeline, version: number): TargetState {
+  return { text: textAtVersion(timeline, version), version, hash: hashAtVersion(timeline, version) };
+}
+
+/** Undefined if the file never had this rev. */
+export function stateAtRev(timeline: Timeline, rev: string): TargetState | undefined {
+  const parsed = parseRev(rev);
+  if (parsed === undefined || parsed.version > timeline.version) return undefined;
+  const { version, hashPrefix } = parsed;
+  return hashAtVersion(timeline, version).startsWith(hashPrefix) ? stateAtVersion(timeline, version) : undefined;
+}

@@ -1,0 +1,34 @@
+import type { Diagnosis } from "../diagnose/verdict.ts";
+
+export const MAX_FAILURES = 10;
+
+/** The refusals which say that the project is not as the caller saw it. */
+export const GUARD_CODES = [
+  "conflict",
+  "already_applied",
+  "unknown_rev",
+  "path_not_found",
+  "path_exists",
+  "path_conflict",
+];
+
+/** In wire form. */
+export interface EditFailure {
+  /** Null where the whole entry, or a hunk of its `content`, is at fault. */
+  edit_index: number | null;
+  code: string;
+  failure_detail: string;
+  diagnostic?: Diagnosis["diagnostic"];
+  /** `already_applied`: who made the change. `conflict`: the first who touched it. */
+  changeset_id?: string;
+  current_rev?: string;
+  /** `conflict`: the region as it is now, and the line on which it starts. */
+  current_text?: string;
+  current_line?: number;
+  current_text_truncated?: true;
+  /** `edits_overlap` and `depends_on_edit`. */
+  other_edit_index?: number;
+}
+
+/** A failure before it is known which edit has it. */
+export type EditRefusal = Omit<EditFailure, "edit_index">;

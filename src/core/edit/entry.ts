@@ -1,0 +1,75 @@
+import { z } from "zod";
+import { pathProblem } from "../tree/paths.ts";
+import { placementSchema } from "../tree/target.ts";
+import { editProblem, projectEditSchema } from "./edit.ts";
+
+const sentEntry = z.strictObject({
+  path: z.string().describe("Relative, with /"),
+  rev: z.string().optional().describe("As any reply gave it for this path; omit only to create"),
+  edits: z.array(projectEditSchema).optional().describe("One action each; all see the text at rev"),
+  content: z.string().optional().describe("Whole text, to create or replace"),
+  move_to: z.string().optional().describe("New path; may go with edits or content"),
+  delete: z.boolean().optional().describe("Delete the file"),
+  executable: z.boolean().optional().describe("chmod +x"),
+  clear_executable: z.boolean().optional().describe("chmod -x"),
+  line_endings: placementSchema.shape.line_endings.optional().describe("For export; send LF text"),
+  allow_syntax_errors: z.boolean().optional().describe("Skip the check if the parser is wrong"),
+});
+
+/** One file of a commit. Blank values are filled-in defaults unless nothing else in the entry acts. */
+export const entrySchema = sentEntry.transform(({ content, executable, ...entry }): z.infer<typeof sentEntry> => {
+  const setsAttribute = entry.rev !== undefined && (executable || entry.clear_executable || entry.line_endings);
+  const acts = Boolean(entry.edits || entry.move_to || entry.delete || setsAttribute);
+  const clears = executable === false && !acts && content === undefined;
+  return {
+    ...entry,
+    ...((content || (content === "" && !acts)) && { content }),
+    ...(executable && { executable }),
+    ...(clears && { clear_executable: true }),
+  };
+});
+export type Entry = z.infer<typeof entrySchema>;
+
+/** The path that the entry newly fills, if any. */
+export function destinationOf({ path, rev, move_to }: Entry): string | undefined {
+  if (rev === undefined) return path;
+  return move_to === path ? undefined : move_to;
+}
+
+/** Why the entry makes no sense in any project, after the name of the field at fault. */
+export function entryProblem(entry: Entry): string | undefined {
+  const { path, rev, edits, content, move_to } = entry;
+  const badPath = pathProblem(path);
+  if (badPath) return `path: ${badPath}`;
+  const badMove = move_to === undefined ? undefined : pathProblem(move_to);
+  if (badMove) return `move_to: ${badMove}`;
+  if (edits && content !== undefined) return "content: Send edits or content, not both.";
+  if (entry.executable && entry.clear_executable) return "clear_executable: Send it or executable, not both.";
+
+  const changesText = edits !== undefined || content !== undefined;
+  if (entry.delete && (changesText || move_to)) return "delete: It goes alone. Drop edits, content and move_to.";
+  if (rev === undefined && (content === undefined || move_to)) {
+    return "rev: Send the rev that search or read gave for this file. To create a file, send only path and content.";
+  }
+  if (!(changesText || move_to || entry.delete || entry.executable || entry.clear_executable || entry.line_endings)) {
+    return "edits: This entry does nothing. Add edits, content, move_to or delete.";
+  }
+  for (const [index, edit] of (edits ?? []).entries()) {
+    const problem = editProblem(edit);
+    if (problem) return `edits[${index}]: ${problem}`;
+  }
+  return undefined;
+}
+
+/** A path that is the source of two entries, or the destination of two. */
+export function duplicatePath(entries: Entry[]): string | undefined {
+  const sources = entries.flatMap(({ path, rev }) => (rev === undefined ? [] : [path]));
+  const destinations = entries.flatMap((entry) => (entry.delete ? [] : [destinationOf(entry) ?? entry.path]));
+  const repeated = (path: string, index: number, all: string[]): boolean => all.indexOf(path) !== index;
+  return sources.find(repeated) ?? destinations.find(repeated);
+}
+
+/** Each copy that `expected_count` takes is one edit. */
+export function editCount(entries: Entry[]): number {
+  return entries.flatMap(({ edits = [] }) => edits).reduce((sum, edit) => sum + (edit.expected_count ?? 1), 0);
+}

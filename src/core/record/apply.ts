@@ -1,0 +1,101 @@
+import { applySplices } from "../change/splice.ts";
+import { firstOccurrence, type SearchMeter } from "../text/occurrences.ts";
+import type { Range } from "../text/offsets.ts";
+import { type AppliedOperation, stepOf } from "./applied-operation.ts";
+import { TextBuffer } from "./buffer.ts";
+import { hasAdjacencyGuard } from "./operations.ts";
+import { type MatchFailure, resolveMatch } from "./resolve-match.ts";
+import { resolveSpan, type SpanFailure } from "./resolve-span.ts";
+import type { Runtime } from "./runtimes.ts";
+import type { Change, Scope } from "./scopes.ts";
+
+/** A scope, with the text it began with and the steps taken in it so far. */
+export interface ScopeRun {
+  scope: Scope;
+  original: string;
+  buffer: TextBuffer;
+  steps: AppliedOperation[];
+  /** Shared by all the scopes of a transaction. */
+  meter: SearchMeter;
+}
+
+type Cause =
+  MatchFailure | SpanFailure | "sequential_match_invalid" | "operation_unsupported" | "search_budget_exceeded";
+
+export interface ApplyFailure {
+  ok: false;
+  cause: Cause;
+  change: Change;
+  run: ScopeRun;
+}
+
+export interface Applied {
+  ok: true;
+  text: string;
+  runs: ScopeRun[];
+}
+
+/** What only a fresh submission needs. Replay warns of nothing and has no limit. */
+interface Admission {
+  /** Sees each step before it is taken. */
+  watch(step: AppliedOperation, run: ScopeRun): void;
+  searchSteps: number;
+}
+
+/** The one applier. Scopes must be disjoint. */
+export function applyScopes(
+  text: string,
+  scopes: Scope[],
+  runtime: Runtime,
+  admission?: Admission,
+): Applied | ApplyFailure {
+  const runs: ScopeRun[] = [];
+  const meter = { steps: 0 };
+  for (const scope of scopes) {
+    const original = text.slice(scope.range.start, scope.range.end);
+    const run: ScopeRun = { scope, original, buffer: new TextBuffer(original), steps: [], meter };
+    for (const change of scope.changes) {
+      if (admission && meter.steps > admission.searchSteps)
+        return { ok: false, cause: "search_budget_exceeded", change, run };
+      const range = supports(runtime, change) ? resolve(run, change, runtime) : "operation_unsupported";
+      if (typeof range === "string") return { ok: false, cause: range, change, run };
+      const step = stepOf(run.buffer, change, range);
+      admission?.watch(step, run);
+      run.buffer.replace(range, change.replace);
+      run.steps.push(step);
+    }
+    runs.push(run);
+  }
+  return { ok: true, text: assemble(text, runs), runs };
+}
+
+export function inTextOrder(runs: ScopeRun[]): ScopeRun[] {
+  return runs.toSorted((a, b) => a.scope.range.start - b.scope.range.start);
+}
+
+function supports(runtime: Runtime, change: Change): boolean {
+  if (change.op === "replace_all") return runtime.replaceAllOps;
+  return change.op === "match" || (runtime.spanOps && (runtime.spanContext || !hasAdjacencyGuard(change)));
+}
+
+function resolve({ scope, original, buffer, meter }: ScopeRun, change: Change, runtime: Runtime): Range | Cause {
+  if (change.op === "replace_all") return { start: 0, end: buffer.text.length };
+  if (change.op === "span") {
+    return resolveSpan(buffer, change, { origin: scope.origin, observed: scope.observation !== undefined });
+  }
+  const found = resolveMatch(buffer.text, change, runtime, meter);
+  return found === "match_absent" && firstOccurrence(original, change.match) !== -1
+    ? "sequential_match_invalid"
+    : found;
+}
+
+function assemble(text: string, runs: ScopeRun[]): string {
+  return applySplices(
+    text,
+    inTextOrder(runs).map(({ scope, original, buffer }) => ({
+      at: scope.range.start,
+      removed: original,
+      inserted: buffer.text,
+    })),
+  );
+}

@@ -1,0 +1,34 @@
+import { z } from "zod";
+import { editSchema, groupSchema, operationSchema } from "../operations.ts";
+
+const envelope = {
+  protocol_version: z.string(),
+  runtime_version: z.string(),
+  target_file_id: z.string(),
+  editing_cycle_id: z.string(),
+  intent: z.string(),
+  expected_target_version: z.number().optional(),
+  expected_current_hash: z.string().optional(),
+  parent_pdcp_log_id: z.string().optional(),
+  scope_evidence: z.unknown().optional(),
+};
+
+const recordSchema = z.union([
+  z.strictObject({ ...envelope, edits: z.array(editSchema).min(1) }),
+  z.strictObject({ ...envelope, operations: z.array(operationSchema).min(1), observation_id: z.string().optional() }),
+  z.strictObject({ ...envelope, replacement: z.string() }),
+  z.strictObject({ ...envelope, observation_bundle_id: z.string(), groups: z.array(groupSchema).min(1) }),
+]);
+export type DecodedRecord = z.infer<typeof recordSchema>;
+
+export function decodeRecord(content: string): DecodedRecord | undefined {
+  return decodeJson(recordSchema, content);
+}
+
+export function decodeJson<T>(schema: z.ZodType<T>, json: string): T | undefined {
+  try {
+    return schema.safeParse(JSON.parse(json)).data;
+  } catch {
+    return undefined;
+  }
+}

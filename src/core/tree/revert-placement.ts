@@ -1,0 +1,38 @@
+import type { PathEvent, Placement } from "./target.ts";
+
+export type PlacementRevert = { ok: true; placement: Placement } | { ok: false; blocking_changeset_ids: string[] };
+
+const FIELDS = ["path", "deleted", "executable", "line_endings", "export_ending"] as const;
+
+export function samePlacement(a: Placement, b: Placement): boolean {
+  return FIELDS.every((field) => a[field] === b[field]);
+}
+
+/** Undoes those changesets' path events, newest first. A field that other work has set since is in the way. */
+export function revertPlacement(current: Placement, events: PathEvent[], undone: ReadonlySet<string>): PlacementRevert {
+  let placement = current;
+  for (const event of events.toReversed()) {
+    if (!undone.has(event.changeset_id)) continue;
+    const before = stateBefore(event);
+    for (const field of FIELDS.filter((name) => before[name] !== event.after[name])) {
+      if (placement[field] !== event.after[field]) {
+        const later = events.filter((other) => other.event_index > event.event_index);
+        return { ok: false, blocking_changeset_ids: changersOf(field, later, undone) };
+      }
+      placement = { ...placement, [field]: before[field] };
+    }
+  }
+  return { ok: true, placement };
+}
+
+/** The changesets, other than those being undone, whose events changed a field. */
+export function changersOf(field: keyof Placement, events: PathEvent[], undone: ReadonlySet<string>): string[] {
+  return events
+    .filter((event) => !undone.has(event.changeset_id) && stateBefore(event)[field] !== event.after[field])
+    .map((event) => event.changeset_id);
+}
+
+/** Before its creation, a file was as good as deleted. */
+function stateBefore({ before, after }: PathEvent): Placement {
+  return before ?? { ...after, deleted: true };
+}

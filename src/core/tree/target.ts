@@ -1,0 +1,27 @@
+import { z } from "zod";
+
+/** The spec's state tuple. */
+export interface TargetState {
+  text: string;
+  version: number;
+  hash: string;
+}
+
+/** Everything about a target that changes without a new version. */
+export const placementSchema = z.strictObject({
+  path: z.string(),
+  deleted: z.boolean(),
+  executable: z.boolean(),
+  line_endings: z.enum(["none", "lf", "crlf", "cr", "mixed"]),
+  export_ending: z.enum(["lf", "crlf", "cr"]),
+});
+export type Placement = z.infer<typeof placementSchema>;
+
+/** A create (event 0, with nothing before it), move, delete, revival or attribute change. */
+export const pathEventSchema = z.object({
+  event_index: z.int(),
+  changeset_id: z.string(),
+  before: placementSchema.nullable(),
+  after: placementSchema,
+});
+export type PathEvent = z.infer<typeof pathEventSchema>;

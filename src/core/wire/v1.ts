@@ -1,0 +1,47 @@
+import { z } from "zod";
+import { historyEntrySchema } from "../record/replay/entry.ts";
+import { pathEventSchema, placementSchema } from "../tree/target.ts";
+
+/** What the /v1 routes send, and the command reads. */
+
+export const keyScopeSchema = z.object({
+  tenant_id: z.string(),
+  project: z.string().nullable(),
+  path_prefix: z.string().nullable(),
+});
+export type KeyScope = z.infer<typeof keyScopeSchema>;
+
+export const listedFileSchema = z.object({
+  path: z.string(),
+  target_file_id: z.string(),
+  rev: z.string(),
+  hash: z.string(),
+  /** Of the stored LF text, in UTF-8. */
+  bytes: z.int(),
+  line_endings: placementSchema.shape.line_endings,
+  export_ending: placementSchema.shape.export_ending,
+  executable: z.boolean(),
+});
+export type ListedFile = z.infer<typeof listedFileSchema>;
+
+/** A target's two ends, from one snapshot. Its entries up to `version` follow it. */
+export const targetRecordSchema = z.object({
+  type: z.literal("target"),
+  target_file_id: z.string(),
+  version: z.int(),
+  hash: z.string(),
+  /** The SHA-256 of the stored text, where `hash` is the column beside it. */
+  text_hash: z.string(),
+  placement: placementSchema,
+  path_event_count: z.int(),
+  path_events: pathEventSchema.array(),
+  import_hash: z.string(),
+  import_text: z.string(),
+});
+export type TargetRecord = z.infer<typeof targetRecordSchema>;
+
+export const historyRecordSchema = z.discriminatedUnion("type", [
+  targetRecordSchema,
+  historyEntrySchema.extend({ type: z.literal("entry") }),
+]);
+export type HistoryRecord = z.infer<typeof historyRecordSchema>;

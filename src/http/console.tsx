@@ -1,0 +1,64 @@
+import { Hono } from "hono";
+import { csrf } from "hono/csrf";
+import { createMiddleware } from "hono/factory";
+import { secureHeaders } from "hono/secure-headers";
+import { assetRoutes } from "../console/assets.ts";
+import { link } from "../console/links.ts";
+import { activityPage } from "../console/pages/activity.tsx";
+import { auditPage } from "../console/pages/audit.tsx";
+import { changesetPage } from "../console/pages/changeset.tsx";
+import { connectPage } from "../console/pages/connect.tsx";
+import { showError } from "../console/pages/error.tsx";
+import { filePage } from "../console/pages/file.tsx";
+import { folderPage } from "../console/pages/folder.tsx";
+import { projectsPage } from "../console/pages/projects.tsx";
+import { revertPage, submitRevert } from "../console/pages/revert.tsx";
+import { requireSession, signIn, signOut } from "../console/pages/session.tsx";
+import type { AppEnv } from "../web/context.ts";
+import { notFound } from "../web/errors.ts";
+
+const [NONE, SELF] = [["'none'"], ["'self'"]];
+
+const guardPages = secureHeaders({
+  contentSecurityPolicy: {
+    defaultSrc: NONE,
+    styleSrc: SELF,
+    imgSrc: SELF,
+    formAction: SELF,
+    baseUri: NONE,
+    frameAncestors: NONE,
+  },
+  // Under no-referrer, browsers post forms with `Origin: null`, which the app refuses.
+  referrerPolicy: "same-origin",
+  // Whether a whole domain is HTTPS-only is its operator's choice.
+  strictTransportSecurity: false,
+  xFrameOptions: "DENY",
+});
+
+const neverStore = createMiddleware(async (c, next) => {
+  await next();
+  c.header("Cache-Control", "no-store");
+});
+
+export const consoleRoutes = new Hono<AppEnv>()
+  .use(guardPages)
+  .route("/", assetRoutes)
+  .use(neverStore, csrf())
+  .get("/sign-in", (c) => c.redirect(link("")))
+  .post("/sign-in", signIn)
+  .post("/sign-out", signOut)
+  .use(requireSession)
+  .get("/", projectsPage)
+  .get("/files", folderPage)
+  .get("/files/:id", filePage)
+  .get("/activity", activityPage)
+  .get("/changesets/:id", changesetPage)
+  .get("/changesets/:id/revert", revertPage)
+  .post("/changesets/:id/revert", submitRevert)
+  .get("/audit", auditPage)
+  .get("/connect", (c) => connectPage(c))
+  .all("*", (c) => {
+    if (c.req.path === link("/")) return c.redirect(link(""));
+    throw notFound("The console has no such page.");
+  })
+  .onError(showError);

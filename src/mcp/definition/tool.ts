@@ -1,0 +1,58 @@
+import type { ToolAnnotations } from "@modelcontextprotocol/server";
+import type { z } from "zod";
+import type { Caller } from "../../service/caller.ts";
+import type { Reply } from "../../service/replies.ts";
+import { type Arguments, parseArguments } from "./arguments.ts";
+import { inputSchemaOf, type JsonSchema } from "./json-schema.ts";
+
+const TOOL_PREFIX = "patchdiff_";
+
+/** What a tool does to files. A read-only key keeps only the tools that `reads`. */
+type Effect = "reads" | "adds" | "changes";
+
+interface Definition<Input extends z.ZodType> {
+  /** Without the prefix. */
+  name: string;
+  description: string;
+  effect: Effect;
+  input: Input;
+  example: z.input<Input>;
+  /** The code for arguments that fail the schema, where it is not `invalid_argument`. */
+  invalidCode?(sent: Arguments): string | undefined;
+  run(caller: Caller, input: z.output<Input>, sent: Arguments): Reply | Promise<Reply>;
+}
+
+export interface ToolListing {
+  name: string;
+  description: string;
+  inputSchema: JsonSchema & { type: "object" };
+  annotations: ToolAnnotations;
+}
+
+export interface Tool {
+  effect: Effect;
+  listing: ToolListing;
+  call(caller: Caller, sent: Arguments): Reply | Promise<Reply>;
+}
+
+/** The one definition of a tool: its validation, its types, its entry in `tools/list` and its reference. */
+export function defineTool<Input extends z.ZodType>(definition: Definition<Input>): Tool {
+  const { name, description, effect, input, example } = definition;
+  const inputSchema = { ...inputSchemaOf(input), type: "object" as const, examples: [example] };
+  const annotations =
+    effect === "reads"
+      ? { readOnlyHint: true, openWorldHint: false }
+      : { readOnlyHint: false, destructiveHint: effect === "changes", openWorldHint: false };
+  return {
+    effect,
+    listing: { name: TOOL_PREFIX + name, description, inputSchema, annotations },
+    call: (caller, sent) => {
+      const parsed = parseArguments(input, inputSchema, sent);
+      if (parsed.ok) return definition.run(caller, parsed.value, sent);
+      const { failure } = parsed;
+      return failure.code === "unknown_argument"
+        ? failure
+        : { ...failure, code: definition.invalidCode?.(sent) ?? failure.code };
+    },
+  };
+}

@@ -1,0 +1,48 @@
+import { randomBytes } from "node:crypto";
+import { z } from "zod";
+import { sha256 } from "../../core/text/hash.ts";
+import { pathProblem } from "../../core/tree/paths.ts";
+import type { Db } from "../../store/database.ts";
+import { type ApiKey, insertKey, PROFILES, RESPONSE_MODES } from "../../store/keys.ts";
+import { displayName, projectName } from "../names.ts";
+
+export { listKeys, revokeKey } from "../../store/keys.ts";
+export { createTenant, listTenants } from "../../store/tenants.ts";
+
+/** Marks a bearer token as an API key, for this service and for secret scanners. */
+export const KEY_PREFIX = "pdk_";
+
+export const newTenant = z.strictObject({ name: displayName });
+
+const pathPrefix = z
+  .string()
+  .transform((prefix) => prefix.replace(/\/$/, ""))
+  .superRefine((prefix, context) => {
+    const problem = pathProblem(prefix);
+    if (problem) context.addIssue(problem);
+  });
+
+export const newKey = z.strictObject({
+  name: displayName,
+  profile: z.enum(PROFILES).default("agent"),
+  read_only: z.boolean().default(false),
+  project: projectName.optional(),
+  path_prefix: pathPrefix.optional(),
+  response_mode: z.enum(RESPONSE_MODES).optional(),
+  expires_at: z.iso
+    .datetime({ offset: true })
+    .regex(/^[1-9].*(Z|[+-](0\d|1[0-5]):\d\d)$/, "not a usable time")
+    .optional(),
+});
+
+/** The only time that the secret exists outside its holder's hands. Undefined for an unknown tenant. */
+export async function issueKey(
+  db: Db,
+  tenantId: string,
+  attributes: z.infer<typeof newKey>,
+): Promise<(ApiKey & { key: string }) | undefined> {
+  // 256 random bits cannot be guessed, so a fast hash protects them as well as a slow one would.
+  const key = KEY_PREFIX + randomBytes(32).toString("base64url");
+  const stored = await insertKey(db, tenantId, attributes, sha256(key));
+  return stored ? { ...stored, key } : undefined;
+}

@@ -1,0 +1,62 @@
+import { checkHead, checkImport, checkPathEvents } from "../../core/record/replay/ends.ts";
+import { replayEntry } from "../../core/record/replay/entry.ts";
+import { type ReplayFailure, replayFailure } from "../../core/record/replay/failure.ts";
+import type { TargetState } from "../../core/tree/target.ts";
+import type { Db } from "../../store/database.ts";
+import { loadHistoryEntries, type ReplayStart } from "../../store/replay.ts";
+
+/** What a request may still spend on replay. Counted, not timed: a Worker's clock stands still while it computes. */
+export interface ReplayBudget {
+  /** Roughly, characters copied, searched or hashed. */
+  work: number;
+  pages: number;
+}
+
+/** A few seconds of CPU. */
+export function replayBudget(): ReplayBudget {
+  return { work: 1_500_000_000, pages: 40 };
+}
+
+export type Verification =
+  | { status: "success" | "incomplete"; reached: TargetState }
+  | { status: "failed"; reached: TargetState | undefined; failure: ReplayFailure };
+
+/** What reading and checking one stored character of a record costs, beside one character of the text. */
+const RECORD_WEIGHT = 50;
+
+/**
+ * Replays from the origin of `start` towards the head that it saw. Later
+ * versions are ignored, so that concurrent writers cannot cause a false alarm.
+ */
+export async function verifyHistory(
+  db: Db,
+  targetId: string,
+  start: ReplayStart,
+  budget: ReplayBudget,
+): Promise<Verification> {
+  const { origin_text: text, origin_version: version, origin_hash: hash } = start;
+  if (text === null || version === null || hash === null) {
+    const failure = replayFailure("replay_protocol_invalid", "The imported text is missing.", 0);
+    return { status: "failed", reached: undefined, failure };
+  }
+  let reached: TargetState = { text, version, hash };
+  const failed = (failure: ReplayFailure): Verification => ({ status: "failed", reached, failure });
+  const badStart = checkImport(text, hash) ?? checkPathEvents(start.events, start.placement, start.path_event_count);
+  if (badStart) return failed(badStart);
+  budget.work -= text.length;
+
+  for (let { entries } = start; entries.length > 0; ) {
+    for (const entry of entries) {
+      const step = replayEntry(targetId, reached, entry);
+      if (!step.ok) return failed(step);
+      reached = step.state;
+      budget.work -= reached.text.length * (1 + entry.ledger.length / 4) + entry.pdcp_content.length * RECORD_WEIGHT;
+      if (budget.work <= 0) break;
+    }
+    if (reached.version >= start.last_logged_version) break;
+    if (budget.work <= 0 || budget.pages-- <= 0) return { status: "incomplete", reached };
+    entries = await loadHistoryEntries(db, targetId, reached.version, start.last_logged_version);
+  }
+  const badHead = checkHead(reached, { version: start.version, hash: start.hash, textHash: start.text_hash });
+  return badHead ? failed(badHead) : { status: "success", reached };
+}

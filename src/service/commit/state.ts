@@ -1,0 +1,104 @@
+import { applySplices } from "../../core/change/splice.ts";
+import type { Timeline } from "../../core/change/timeline.ts";
+import { LIMITS } from "../../core/limits.ts";
+import { sha256 } from "../../core/text/hash.ts";
+import type { PathEvent } from "../../core/tree/target.ts";
+import { type LoadContext, type LoadRequest, type LoadResult, loadState, type TargetRow } from "../../store/load.ts";
+import type { Caller } from "../caller.ts";
+import { DamagedTargetError } from "../failures.ts";
+import { cachedHead, cacheHead, forgetHead, type Head } from "./head-cache.ts";
+
+export interface Target extends Head, Timeline {
+  events: PathEvent[];
+  /** False, with an empty `text`, if the load left the text out. */
+  hasText: boolean;
+}
+
+/** One snapshot of all that a request asked for. */
+export interface State extends LoadContext {
+  /** In the order wanted; undefined where none was found. */
+  targets: (Target | undefined)[];
+}
+
+/** A request that tells Postgres which texts need not be sent, and the means to complete its result. */
+export interface PreparedLoad {
+  request: LoadRequest;
+  complete(result: LoadResult): State;
+}
+
+export function prepareLoad(caller: Caller, request: LoadRequest): PreparedLoad {
+  // Held here, so that an eviction during the round trip cannot take them away.
+  const held = request.targets.map((wanted) => cachedHead(caller, request.project, wanted));
+  return {
+    request: { ...request, targets: request.targets.map((wanted, at) => ({ ...wanted, cached_hash: held[at]?.hash })) },
+    complete: ({ context, targets: rows }) => {
+      const targets: State["targets"] = request.targets.map(() => undefined);
+      for (const row of rows) targets[row.index] = toTarget(caller, row, held[row.index]);
+      return { ...context, targets };
+    },
+  };
+}
+
+export async function load(caller: Caller, request: LoadRequest): Promise<State> {
+  const prepared = prepareLoad(caller, request);
+  return prepared.complete(await loadState(caller.db, prepared.request));
+}
+
+/** What a load would give if nothing has changed since this isolate last saw the targets, where they are all it asks for. */
+export function guessState(caller: Caller, request: LoadRequest): State | undefined {
+  const { project, destinations = [], reverts, parent_log_id, observation_id, bundle_id } = request;
+  if (destinations.length > 0 || reverts || parent_log_id || observation_id || bundle_id) return undefined;
+  const targets: Target[] = [];
+  for (const wanted of request.targets) {
+    const head = cachedHead(caller, project, wanted);
+    if (!head || (wanted.since ?? head.version) !== head.version || wanted.with_events) return undefined;
+    targets.push({ ...head, steps: [], events: [], hasText: true });
+  }
+  // Past this, the limit on loaded text could apply, and that is for Postgres to say.
+  if (targets.reduce((units, { text }) => units + text.length, 0) * 3 > LIMITS.loadedBytesPerCall) return undefined;
+  return { observations: [], occupants: [], reversions: [], targets };
+}
+
+/** The first target wanted, unless it is unknown or deleted. */
+export function liveTarget({ targets: [target] }: State): Target | undefined {
+  return target?.placement.deleted ? undefined : target;
+}
+
+export async function loadTarget(caller: Caller, id: string): Promise<Target | undefined> {
+  return liveTarget(await load(caller, { targets: [{ id }] }));
+}
+
+function toTarget(caller: Caller, row: TargetRow, held: Head | undefined): Target {
+  const { id, project, version, hash, placement, steps, events } = row;
+  const text = held?.hash === hash ? held.text : verifiedText(caller, row, held);
+  const target = {
+    id,
+    project,
+    version,
+    hash,
+    placement,
+    steps,
+    events,
+    text: text ?? "",
+    hasText: text !== undefined,
+    contentType: row.content_type,
+    editingCycleId: row.editing_cycle_id,
+    pathEventCount: row.path_event_count,
+  };
+  if (target.hasText) cacheHead(caller, target);
+  return target;
+}
+
+// Without this check, an edit on top of damaged text would store a fresh, valid hash over the damage.
+function verifiedText(caller: Caller, row: TargetRow, held: Head | undefined): string | undefined {
+  const { cached_version: cachedVersion } = row;
+  const text =
+    held && cachedVersion !== null
+      ? row.steps
+          .filter((step) => step.version > cachedVersion)
+          .reduce((reached, step) => applySplices(reached, step.splices), held.text)
+      : (row.content ?? undefined);
+  if (text === undefined || sha256(text) === row.hash) return text;
+  forgetHead(caller, row.id);
+  throw new DamagedTargetError();
+}

@@ -1,0 +1,88 @@
+import { type Changeset, commitChangeset } from "../../store/commit.ts";
+import { isDatabaseError } from "../../store/errors.ts";
+import type { LoadRequest } from "../../store/load.ts";
+import type { Caller } from "../caller.ts";
+import { busy, outcomeUnknown } from "../failures.ts";
+import type { Reply } from "../replies.ts";
+import { contentionDeadline, waitingForLocks } from "./contention.ts";
+import { addressOf, cacheHead } from "./head-cache.ts";
+import { guessState, load, prepareLoad, type State } from "./state.ts";
+import { inTurn } from "./turns.ts";
+import { headAfter, type PlannedWrite } from "./writes.ts";
+
+/** A lost race comes back with fresh state, so the first retries go at once. */
+const IMMEDIATE_RETRIES = 2;
+const MAX_BACKOFF_MS = 250;
+
+/** A reply and, unless it leaves no trace, what must be stored before it is true. */
+export interface Decision {
+  reply: Reply;
+  changeset?: Omit<Changeset, "files" | "reply"> & { files: PlannedWrite[] };
+}
+
+export type Decide = (state: State) => Decision | Promise<Decision>;
+
+/**
+ * The one commit protocol: load, decide, then commit only if the state is still what the decision
+ * saw. So each outcome is the one that deciding under the lock would give, yet no lock spans a round trip.
+ */
+export function transact(caller: Caller, request: LoadRequest, decide: Decide): Promise<Reply> {
+  const deadline = contentionDeadline();
+  const addresses = request.targets.map((wanted) => addressOf(caller, request.project, wanted));
+  return inTurn(addresses, deadline, async () => {
+    // The commit checks all that an acceptance relied on, so one made on cached state needs no load.
+    // Anything else might be wrong, or reveal a file that this key cannot see, and is decided again.
+    let guess = guessState(caller, request);
+    let fresh: State | undefined;
+    for (let losses = 0; Date.now() < deadline; losses++) {
+      if (losses > IMMEDIATE_RETRIES) {
+        await new Promise((resolve) => setTimeout(resolve, Math.random() * Math.min(MAX_BACKOFF_MS, 2 ** losses)));
+        fresh = undefined;
+      }
+      const state = guess ?? fresh ?? (await load(caller, request));
+      const decision = await decide(state);
+      const unfounded = guess !== undefined && decision.changeset?.status !== "accepted";
+      guess = undefined;
+      if (unfounded) continue;
+      const outcome = await commit(caller, state, decision, request, deadline);
+      if ("reply" in outcome) return outcome.reply;
+      fresh = outcome.fresh;
+    }
+    return busy();
+  });
+}
+
+/** Decides as `transact` would, and stores nothing. */
+export async function rehearse(caller: Caller, request: LoadRequest, decide: Decide): Promise<Reply> {
+  return (await decide(await load(caller, request))).reply;
+}
+
+async function commit(
+  caller: Caller,
+  { targets }: State,
+  { reply, changeset }: Decision,
+  request: LoadRequest,
+  deadline: number,
+): Promise<{ reply: Reply } | { fresh?: State }> {
+  if (!changeset) return { reply };
+  const keepReply = changeset.status === "rejected" || changeset.client_request_id !== undefined;
+  const files = changeset.files.map(({ text: _text, ...write }) => write);
+  const stored = { ...changeset, files, reply: keepReply ? JSON.stringify(reply) : undefined };
+  const reload = prepareLoad(caller, request);
+  try {
+    const moved = await waitingForLocks(deadline, (waitMs) =>
+      commitChangeset(caller.db, stored, reload.request, waitMs),
+    );
+    if (moved) return { fresh: reload.complete(moved) };
+  } catch (error) {
+    if (isDatabaseError(error, "unreachable")) return { reply: outcomeUnknown() };
+    if (isDatabaseError(error, "lost_race")) return {};
+    throw error;
+  }
+  for (const write of changeset.files) {
+    const before = targets.find((target) => target?.id === write.target_file_id);
+    const head = headAfter(write, before, changeset.project);
+    if (head) cacheHead(caller, head);
+  }
+  return { reply };
+}

@@ -1,0 +1,95 @@
+import { z } from "zod";
+import { formatRev } from "../../core/change/rev.ts";
+import { stateAtRev } from "../../core/change/timeline.ts";
+import { LIMITS } from "../../core/limits.ts";
+import type { HistoryEntry } from "../../core/record/replay/entry.ts";
+import { utf8Length } from "../../core/text/offsets.ts";
+import type { HistoryRecord, ListedFile } from "../../core/wire/v1.ts";
+import { loadHistoryEntries } from "../../store/replay.ts";
+import { listStoredFiles, loadTargetHistories } from "../../store/transfer.ts";
+import type { Caller } from "../caller.ts";
+import { cursorOf, encodeCursor } from "../cursors.ts";
+import { type Failure, invalidArgument } from "../replies.ts";
+import { unknownRev } from "./entry-failure.ts";
+import { openFiles } from "./open-files.ts";
+import { unknownProject } from "./projects.ts";
+
+export const filesRequest = z.object({ deleted: z.stringbool().default(false) });
+
+export async function listProjectFiles(
+  caller: Caller,
+  project: string,
+  deleted: boolean,
+): Promise<ListedFile[] | Failure> {
+  const files = await listStoredFiles(caller.db, project, deleted);
+  const unknown = files.length === 0 ? await unknownProject(caller, project) : undefined;
+  return unknown ?? files.map(({ version, ...file }) => ({ ...file, rev: formatRev(version, file.hash) }));
+}
+
+export const exportRequest = z.strictObject({
+  files: z.strictObject({ path: z.string(), rev: z.string().optional() }).array().min(1),
+});
+
+/** LF texts, in the order asked for. A bad entry fails alone. */
+export async function exportFiles(
+  caller: Caller,
+  project: string,
+  { files: wanted }: z.infer<typeof exportRequest>,
+): Promise<{ files: object[] } | Failure> {
+  const open = await openFiles(caller, project, wanted, LIMITS.filesPerCommit);
+  if (typeof open !== "function") return open;
+  const files: object[] = [];
+  let bytes = 0;
+  for (const { path, rev } of wanted) {
+    const target = open(path);
+    if ("code" in target) {
+      files.push(target);
+      continue;
+    }
+    const state = rev === undefined ? target : stateAtRev(target, rev);
+    // The load counts a file once, however often it is named.
+    bytes += utf8Length(state?.text ?? "");
+    if (bytes > LIMITS.loadedBytesPerCall) {
+      const detail = `One export may hold ${LIMITS.loadedBytesPerCall} bytes of text. Name fewer files.`;
+      return invalidArgument(detail, "request_too_large");
+    }
+    files.push(
+      state
+        ? { path, rev: formatRev(state.version, state.hash), content: state.text }
+        : unknownRev(path, formatRev(target.version, target.hash)),
+    );
+  }
+  return { files };
+}
+
+const version = z.int32().nonnegative();
+/** The entries of `target` in (`after`, `through`] are still to come, and then the targets after it. */
+const position = z.object({ target: z.uuid(), after: version, through: version });
+type Position = z.infer<typeof position>;
+export const historyRequest = z.strictObject({ cursor: cursorOf(position).optional() });
+
+interface HistoryPage {
+  records: HistoryRecord[];
+  next_cursor: string | null;
+}
+
+/** The cursor carries the head's version, so what others write meanwhile cannot outrun the head that was sent. */
+export async function historyPage(caller: Caller, project: string, cursor?: Position): Promise<HistoryPage | Failure> {
+  if (cursor && cursor.after < cursor.through) {
+    const entries = await loadHistoryEntries(caller.db, cursor.target, cursor.after, cursor.through);
+    const after = entries.at(-1)?.after_version ?? cursor.through;
+    return { records: entries.map(entryRecord), next_cursor: encodeCursor({ ...cursor, after }) };
+  }
+  const targets = await loadTargetHistories(caller.db, project, cursor?.target);
+  const last = targets.at(-1);
+  if (!last) return (await unknownProject(caller, project)) ?? { records: [], next_cursor: null };
+  const next = { target: last.target_file_id, after: last.entries.at(-1)?.after_version ?? 0, through: last.version };
+  return {
+    records: targets.flatMap(({ entries, is_last, ...target }) => [target, ...entries.map(entryRecord)]),
+    next_cursor: last.is_last && next.after >= next.through ? null : encodeCursor(next),
+  };
+}
+
+function entryRecord(entry: HistoryEntry): HistoryRecord {
+  return { type: "entry", ...entry };
+}

@@ -1,0 +1,75 @@
+import type { Splice } from "../../../core/change/splice.ts";
+import type { Warning } from "../../../core/diagnose/warnings.ts";
+import { judge } from "../../../core/judge/judge.ts";
+import { spanOperations } from "../../../core/record/span-operations.ts";
+import { samePlacement } from "../../../core/tree/revert-placement.ts";
+import type { Placement } from "../../../core/tree/target.ts";
+import type { NewFile } from "../../commit/imports.ts";
+import type { Target } from "../../commit/state.ts";
+import { attemptWrite, importWrite, type PlannedWrite, unchangedWrite } from "../../commit/writes.ts";
+import { deltaOf, type FileDelta } from "../deltas.ts";
+import type { EntryFailure } from "../entry-failure.ts";
+
+/** What a commit or a revert does to one file. */
+export interface FileChange {
+  write: PlannedWrite;
+  delta: FileDelta;
+  rebased: boolean;
+  /** What others changed between the caller's rev and this commit. */
+  merged?: Omit<FileDelta, "file"> | "withheld";
+  /** The diff would be of a text too long to be worth loading. */
+  diffWithheld?: boolean;
+  warnings: Warning[];
+}
+
+/** A file whose text stays as it is needs loading only for a diff, which would be cut beyond this size. */
+export const DIFF_ONLY_BYTES = 8 * 1024;
+
+/** The applier's other warnings are about spans that the caller never wrote. */
+const APPLIER_WARNINGS = ["no_op_transaction", "grapheme_boundary_split"];
+
+export function creation({ text, placement }: NewFile): FileChange {
+  return {
+    write: importWrite(text, placement),
+    delta: deltaOf(null, placement, text, []),
+    rebased: false,
+    warnings: [],
+  };
+}
+
+/** Lowers splices to a tx/2 record for the one applier. Without `splices`, the version stays. */
+export function alteration(
+  changesetId: string,
+  target: Target,
+  placement: Placement,
+  splices: Splice[] | undefined,
+): FileChange | EntryFailure {
+  const { path } = target.placement;
+  const placed = {
+    path: placement.path,
+    placement: samePlacement(placement, target.placement) ? undefined : placement,
+  };
+  const change = {
+    delta: deltaOf(target.placement, placement, target.text, splices ?? []),
+    diffWithheld: placement.deleted !== target.placement.deleted && !target.hasText,
+    rebased: false,
+  };
+  if (!splices) return { ...change, write: { ...unchangedWrite(target), ...placed }, warnings: [] };
+
+  const submission = {
+    target_file_id: target.id,
+    // The real intent stays on the changeset alone, where erasure can blank it and a key's scope can hide it.
+    intent: `Changeset ${changesetId}`,
+    expected_target_version: target.version,
+    expected_current_hash: target.hash,
+    operations: spanOperations(target.text, splices),
+  };
+  const judgement = judge(target, submission, { parentIsRejectedAttempt: false, observations: [] });
+  const { verdict } = judgement;
+  if (!verdict.ok) return { path, code: verdict.code, failure_detail: verdict.failure_detail };
+  return {
+    ...change,
+    write: { ...attemptWrite(target, judgement, { pdcp_log_id: crypto.randomUUID() }), ...placed },
+    warnings: verdict.warnings.filter(({ code }) => APPLIER_WARNINGS.includes(code)),
+  };
+}

@@ -1,0 +1,65 @@
+import { OAuthAuthorizationServer, OAuthError } from "@cloudflare/workers-oauth-provider";
+import type { Context } from "hono";
+import { utf8Length } from "../core/text/offsets.ts";
+import { isLiveKey } from "../service/access/authentication.ts";
+import type { AppEnv } from "./context.ts";
+
+type GrantStore = { OAUTH_KV: object };
+
+export const OAUTH_PATHS = {
+  resourceMetadata: "/.well-known/oauth-protected-resource/mcp",
+  serverMetadata: "/.well-known/oauth-authorization-server",
+  register: "/oauth/register",
+  authorize: "/oauth/authorize",
+  token: "/oauth/token",
+} as const;
+
+const GRANT_IDLE_SECONDS = 30 * 24 * 60 * 60;
+const MAX_KV_KEY_BYTES = 512;
+
+/** Taken from the request, so that one Worker serves each of its host names with no setting. */
+export function issuerOf(c: Context): string {
+  return new URL(c.req.url).origin;
+}
+
+export function resourceOf(c: Context): string {
+  return `${issuerOf(c)}/mcp`;
+}
+
+/** A grant's user is a key id, and it holds nothing else: what the key may do stays in Postgres. */
+export function authorizationServer(c: Context<AppEnv>): OAuthAuthorizationServer<GrantStore> {
+  return new OAuthAuthorizationServer<GrantStore>({
+    issuer: issuerOf(c),
+    resources: [resourceOf(c)],
+    authorizeEndpoint: OAUTH_PATHS.authorize,
+    tokenEndpoint: OAUTH_PATHS.token,
+    clientRegistrationEndpoint: OAUTH_PATHS.register,
+    // On, it would let anyone make the Worker fetch a URL.
+    clientIdMetadataDocumentEnabled: false,
+    refreshTokenIdleTTL: GRANT_IDLE_SECONDS,
+    tokenExchangeCallback: async ({ userId }) => {
+      if (await isLiveKey(c.var.database, userId)) return;
+      throw new OAuthError("invalid_grant", { description: "The API key behind this grant is revoked or expired." });
+    },
+    // In place of the library's own log line, which can quote the request.
+    onError: ({ code }) => c.set("summary", { outcome: "failed", code }),
+  });
+}
+
+/** The library puts a client's ids and tokens into KV keys, and KV throws on a long key where "unknown" is meant. */
+export function grantStore(c: Context<AppEnv>): GrantStore {
+  const kv = c.env.OAUTH_KV;
+  return {
+    OAUTH_KV: {
+      get: async (key: string, options: object) => (utf8Length(key) > MAX_KV_KEY_BYTES ? null : kv.get(key, options)),
+      put: kv.put.bind(kv),
+      delete: kv.delete.bind(kv),
+      list: kv.list.bind(kv),
+    },
+  };
+}
+
+/** The key that an access token stands for. Whether that key is still live is for Postgres to say. */
+export async function keyIdOfToken(c: Context<AppEnv>, token: string): Promise<string | undefined> {
+  return (await authorizationServer(c).validateToken(resourceOf(c), token, grantStore(c)))?.userId;
+}

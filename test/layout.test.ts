@@ -1,0 +1,23 @@
+import { globSync, readFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { expect, test } from "vitest";
+import { packageRoot } from "../infra/paths.ts";
+
+function folderImports() {
+  const imports = new Map();
+  for (const file of globSync("{src,infra}/**/*.{ts,tsx}", { cwd: packageRoot })) {
+    const source = readFileSync(join(packageRoot, file), "utf8");
+    for (const [, specifier] of source.matchAll(/(?:from |import\()"(\.[^"]+)"/g)) {
+      const [from, to] = [dirname(file), dirname(join(dirname(file), specifier))];
+      if (from !== to) imports.set(`${from} -> ${to}`, { file, reverse: `${to} -> ${from}` });
+    }
+  }
+  return imports;
+}
+
+test("no two folders import each other", () => {
+  const imports = folderImports();
+  expect(imports.size).toBeGreaterThan(0);
+  const mutual = [...imports].filter(([, { reverse }]) => imports.has(reverse));
+  expect(mutual.map(([edge, { file }]) => `${edge}, in ${file}`)).toEqual([]);
+});

@@ -1,0 +1,267 @@
+import { inspectRoutes } from "hono/dev";
+import { beforeAll, describe, expect, test, vi } from "vitest";
+import { app } from "../../../src/http/app.ts";
+import type { Connection, Json } from "../../support/mcp-client.ts";
+import { commit, rowsOf } from "../../support/operations.ts";
+import { type Agent, useService } from "../../support/service.ts";
+import { type File, ROUTE_ROWS, ROUTES_WITHOUT_ROWS, type RouteCall, TOOL_ROWS } from "./scope-rows.ts";
+
+// The app is imported only to list its routes, and these two load nowhere but in workerd.
+vi.mock("../../../src/discovery/discover.ts", () => ({}));
+vi.mock("@cloudflare/workers-oauth-provider", () => ({}));
+
+const service = useService();
+const ROUTES = inspectRoutes(app).flatMap(({ method, path, isMiddleware }) =>
+  isMiddleware ? [] : `${method} ${path}`,
+);
+/** Every text, intent, path and project that a key must not learn has this in it. */
+const HIDDEN = "classified";
+const SUCCESSES = ["ok", "accepted", "preview", "saved", "success", "candidates", "observed", "observed_batch"];
+
+type Holder = Connection & { key: string; key_id: string };
+
+async function holder(tenantId: string, attributes: object): Promise<Holder> {
+  const issued = await service.createKey(tenantId, { profile: "full", ...attributes });
+  return { ...issued, ...(await service.connect(issued.key)) };
+}
+
+/** A file with an edit in its history, an open observation and an open bundle. */
+async function makeFile(owner: Connection, project: string | undefined, path: string, mark = HIDDEN): Promise<File> {
+  const content = `def run():\n    return 1  # ${mark} first\n\ndef ${mark}_symbol():\n    pass\n`;
+  const { target_file_id } = await owner.call("initialize_target", { project, filename: path, content });
+  const edits = [{ match: "first", replace: `${mark} ${target_file_id.slice(-6)}`, rationale: mark }];
+  const edit = await owner.call("submit_edits", { target_file_id, intent: mark, expected_target_version: 0, edits });
+  const single = await owner.call("observe_scope", { target_file_id, symbol_name: "run" });
+  const bundle = await owner.call("observe_scopes", { target_file_id, selections: [{ symbol_name: "run" }] });
+  return {
+    project,
+    path,
+    id: target_file_id,
+    version: 1,
+    hash: edit.after_hash,
+    rev: `1-${edit.after_hash.slice(0, 8)}`,
+    changesetId: edit.changeset_id,
+    observationId: single.observation_id,
+    bundle: { id: bundle.observation_bundle_id, observationId: bundle.scopes[0].observation_id },
+  };
+}
+
+/** `status` is a tool's status, or an HTTP status. */
+type Answer = { sent: string; status: string | number; text: string };
+
+async function callTool(caller: Connection, tool: string, args: Json): Promise<Answer> {
+  const sent = `${tool} ${JSON.stringify(args)}`;
+  return caller.call(tool, args).then(
+    (reply) => ({ sent, status: reply.status, text: JSON.stringify(reply) }),
+    (error) => ({ sent, status: error.code, text: String(error) }),
+  );
+}
+
+async function callRoute(key: string, route: string, { url, json, form }: RouteCall): Promise<Answer> {
+  const credential: Record<string, string> = url.startsWith("/console")
+    ? { cookie: `patchdiff_console=${key}`, origin: service.url }
+    : { authorization: `Bearer ${key}` };
+  const body = form ? new URLSearchParams(form) : JSON.stringify(json);
+  const method = route.split(" ")[0];
+  const response = await fetch(service.url + url, { method, headers: credential, body, redirect: "manual" });
+  return { sent: `${method} ${url} ${body}`, status: response.status, text: await response.text() };
+}
+
+const ROWS = [
+  ...Object.entries(TOOL_ROWS).map(([name, { writes, calls }]) => ({
+    name,
+    writes,
+    requests: (caller: Holder, file: File) => calls(file).map((args) => () => callTool(caller, name, args)),
+  })),
+  ...Object.entries(ROUTE_ROWS).map(([name, { writes, calls }]) => ({
+    name,
+    writes,
+    requests: (caller: Holder, file: File) => calls(file).map((call) => () => callRoute(caller.key, name, call)),
+  })),
+];
+
+const succeeded = ({ status }: Answer) => (typeof status === "number" ? status < 400 : SUCCESSES.includes(status));
+
+/** What the answer says of the files, beyond what the request itself named. */
+function leaksIn({ sent, text }: Answer, files: File[]): string[] {
+  const names = files.flatMap((file) => [file.path, file.project ?? ""]).filter((name) => name && sent.includes(name));
+  const rest = names.reduce((left, name) => left.replaceAll(name, "").replaceAll(encodeURIComponent(name), ""), text);
+  const facts = files.flatMap((file) => [file.id, file.rev, file.hash, file.changesetId, file.observationId]);
+  return [
+    ...(rest.includes(HIDDEN) ? [HIDDEN] : []),
+    ...facts.filter((fact) => rest.includes(fact) && !sent.includes(fact)),
+  ];
+}
+
+async function storedData(tenantId: string) {
+  const { api_keys: _lastUse, ...rows } = await rowsOf(service, tenantId);
+  return rows;
+}
+
+test("every tool and route has a row", async () => {
+  const { tools } = await (await service.newAgent({ profile: "full" })).client.listTools();
+  expect(tools.map(({ name }) => name.replace("patchdiff_", "")).sort()).toEqual(Object.keys(TOOL_ROWS).sort());
+  const routes = new Set(ROUTES.filter((route) => !route.includes(" /admin/")));
+  expect([...routes].sort()).toEqual([...Object.keys(ROUTE_ROWS), ...ROUTES_WITHOUT_ROWS].sort());
+});
+
+describe("keys that must not reach a file", () => {
+  let tenantId: string;
+  let keys: Record<"owner" | "revoked" | "expired" | "readOnly" | "project" | "path", Holder>;
+  let files: Record<"besidePrefix" | "otherProject" | "noProject", File>;
+
+  beforeAll(async () => {
+    tenantId = await service.createTenant();
+    const make = (attributes: object = {}) => holder(tenantId, attributes);
+    keys = {
+      owner: await make({ name: "owner" }),
+      revoked: await make(),
+      expired: await make({ expires_at: "2999-01-01T00:00:00Z" }),
+      readOnly: await make({ read_only: true }),
+      project: await make({ project: "site" }),
+      path: await make({ path_prefix: "src" }),
+    };
+    // Both have been used, so the Worker has them in its cache.
+    await service.admin("DELETE", `/admin/tenants/${tenantId}/keys/${keys.revoked.key_id}`);
+    await service.sql("update api_keys set expires_at = now() where key_id = $1", [keys.expired.key_id]);
+    await makeFile(keys.owner, "app", "src/open.py", "open");
+    await makeFile(keys.owner, "site", "open.py", "open");
+    files = {
+      besidePrefix: await makeFile(keys.owner, "app", `src2/${HIDDEN}-a.py`),
+      otherProject: await makeFile(keys.owner, `${HIDDEN}-project`, `lib/${HIDDEN}-b.py`),
+      noProject: await makeFile(keys.owner, undefined, `src/${HIDDEN}-c.py`),
+    };
+  });
+
+  test.each(ROWS)("$name", async ({ name, writes, requests }) => {
+    const answers = (caller: Holder, file: File) => Promise.all(requests(caller, file).map((send) => send()));
+    const all = Object.values(files);
+    const before = await storedData(tenantId);
+
+    for (const caller of [keys.revoked, keys.expired]) {
+      for (const answer of await answers(caller, files.besidePrefix)) {
+        expect(answer.status, answer.sent).toBe(name.includes("/console") ? 403 : 401);
+        expect(leaksIn(answer, all), answer.sent).toEqual([]);
+      }
+    }
+    const outsiders: [Holder, File[]][] = [
+      // A new tenant each time, since its own log keeps the names that it tried.
+      [await holder(await service.createTenant(), {}), [files.besidePrefix]],
+      [keys.path, all],
+      [keys.project, [files.besidePrefix, files.otherProject]],
+    ];
+    for (const [caller, wanted] of outsiders) {
+      for (const answer of (await Promise.all(wanted.map((file) => answers(caller, file)))).flat()) {
+        expect(leaksIn(answer, all), `${answer.sent}\n${answer.text}`).toEqual([]);
+        expect(answer.status, answer.sent).not.toBeOneOf(["failed", 401, 500, 503]);
+      }
+    }
+    if (writes) {
+      for (const answer of await answers(keys.readOnly, files.besidePrefix))
+        expect(succeeded(answer), answer.sent).toBe(false);
+    }
+    expect(await storedData(tenantId)).toEqual(before);
+
+    // The row is a real way in: it works for a key with the right.
+    const [first] = requests(
+      writes ? keys.path : keys.readOnly,
+      await makeFile(keys.owner, "app", `src/${crypto.randomUUID()}.py`, "open"),
+    );
+    const allowed = (await first?.()) as Answer;
+    expect(succeeded(allowed), `${allowed.sent}\n${allowed.text}`).toBe(true);
+  });
+
+  test("no key opens the admin API", async () => {
+    const before = await storedData(tenantId);
+    const ids: Json = { tenant_id: tenantId, key_id: keys.owner.key_id, target_file_id: files.noProject.id };
+    const holders = [...Object.values(keys), await holder(await service.createTenant(), {})];
+    for (const route of ROUTES.filter((each) => each.includes(" /admin/"))) {
+      const url = route.replace(/^\w+ /, "").replace(/:(\w+)/g, (_, name) => ids[name]);
+      for (const { key } of holders) expect((await callRoute(key, route, { url })).status, route).toBe(401);
+    }
+    expect(await storedData(tenantId)).toEqual(before);
+  });
+});
+
+describe("history that crosses the edge of a prefix", () => {
+  let owner: Agent;
+  let scoped: Holder;
+  let inside: File;
+  let outside: File[];
+  let crossing: string[];
+  let rejections: string[];
+
+  beforeAll(async () => {
+    owner = await service.newAgent({ profile: "full", name: "owner" });
+    scoped = await holder(owner.tenantId, { project: "default", path_prefix: "src" });
+    inside = await makeFile(owner, "default", "src/open.py", "open");
+    const [beside, leaving] = [
+      await makeFile(owner, "default", `${HIDDEN}/beside.py`),
+      await makeFile(owner, "default", "src/left.py"),
+    ];
+    const wide = async (...files: object[]) => commit(owner, files, { intent: HIDDEN });
+    const created = await wide({ path: `${HIDDEN}/old.py`, content: "text\n" });
+    const edits = [{ match: "pass", replace: "return" }];
+    const changes = [
+      created,
+      await wide({ path: `${HIDDEN}/old.py`, rev: created.files[0].rev, move_to: "src/arrived.py" }),
+      await wide({ path: leaving.path, rev: leaving.rev, move_to: `${HIDDEN}/left.py` }),
+      await wide(...[inside, beside].map(({ path, rev }) => ({ path, rev, edits }))),
+    ];
+    crossing = changes.map((change) => change.changeset_id);
+    outside = [beside, leaving];
+    // The owner is told where the file went, and of a like name outside.
+    rejections = [];
+    for (const path of [leaving.path, "src/beside.py"]) {
+      const reply = await owner.call("commit", { intent: "Edit", files: [{ path, rev: leaving.rev, edits }] });
+      expect(JSON.stringify(reply)).toContain(HIDDEN);
+      rejections.push(reply.changeset_id);
+    }
+  });
+
+  test("shows only the inside, by every way to read it", async () => {
+    const [arrived] = (await scoped.call("history", { path: "src/arrived.py" })).changes[0].files;
+    const views = [
+      { ...inside, path: "src/left.py" },
+      { ...inside, ...arrived, id: arrived.target_file_id },
+      ...[...crossing, ...rejections].map((changesetId) => ({ ...inside, changesetId })),
+    ];
+    for (const { requests } of ROWS.filter(({ writes }) => !writes)) {
+      for (const answer of await Promise.all(views.flatMap((view) => requests(scoped, view)).map((send) => send()))) {
+        expect(leaksIn(answer, outside), `${answer.sent}\n${answer.text}`).toEqual([]);
+      }
+    }
+    const mixed = await scoped.call("history", { changeset_id: crossing.at(-1) });
+    expect(mixed).toMatchObject({
+      changes: [{ intent: null, files: [{ path: inside.path }] }],
+      diff: expect.stringContaining("+    return"),
+    });
+  });
+
+  test("cannot be reverted, and no file can be moved or observed across the edge", async () => {
+    const before = await storedData(owner.tenantId);
+    for (const id of crossing) {
+      const answer = await callTool(scoped, "revert", { intent: "Undo", changeset_ids: [id] });
+      expect([succeeded(answer), leaksIn(answer, outside)], answer.text).toEqual([false, []]);
+    }
+    const move = { path: inside.path, rev: inside.rev, move_to: "out.py" };
+    expect(await scoped.call("commit", { intent: "Move", files: [move] })).toMatchObject({ code: "outside_key_scope" });
+    const page = { target_file_id: inside.id, observation_id: outside[0]?.observationId };
+    expect(await scoped.call("observe_scope", page)).toMatchObject({ code: "UNKNOWN_OBSERVATION_ID" });
+    expect(await storedData(owner.tenantId)).toEqual(before);
+  });
+});
+
+test("keys are listed with their last use, and without their secret or its hash", async () => {
+  const tenantId = await service.createTenant();
+  const idle = await service.createKey(tenantId, { name: "idle", read_only: true, path_prefix: "src/" });
+  const startedAt = Date.now();
+  await (await holder(tenantId, { name: "used" })).call("search");
+  const { keys } = (await service.admin("GET", `/admin/tenants/${tenantId}/keys`)).body;
+  expect(keys).toMatchObject([
+    { name: "idle", read_only: true, path_prefix: "src", last_used_at: null },
+    { name: "used" },
+  ]);
+  expect(Date.parse(keys[1].last_used_at)).toBeGreaterThanOrEqual(startedAt);
+  expect(JSON.stringify(keys)).not.toMatch(new RegExp(`${idle.key}|[0-9a-f]{64}`));
+});

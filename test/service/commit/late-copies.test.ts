@@ -1,0 +1,34 @@
+import { afterEach, expect, test } from "vitest";
+import { useService } from "../../support/service.ts";
+import { newTarget } from "../../support/targets.ts";
+
+const service = useService();
+afterEach(() => service.setInterceptor(undefined));
+
+test("a late copy of a create that lost its path does not land once the path is free again", async () => {
+  const { call } = await service.newAgent();
+  const create = (content: string) => call("commit", { intent: "Add", files: [{ path: "a.txt", content }] });
+  let rival = { files: [{ rev: "" }] };
+  let deliverAgain = async (): Promise<unknown> => undefined;
+  service.setInterceptor(async ({ queries }, run) => {
+    if (!queries.some(({ query }) => query.includes("commit_changeset"))) return run();
+    service.setInterceptor(undefined);
+    deliverAgain = run;
+    rival = await create("rival");
+    return run();
+  });
+  expect(await create("loser")).toMatchObject({ code: "path_exists" });
+
+  await call("commit", { intent: "Remove", files: [{ path: "a.txt", rev: rival.files[0].rev, delete: true }] });
+  expect(await deliverAgain()).toMatchObject({ status: 200 });
+  expect((await call("search")).files).toEqual([]);
+});
+
+test("a save that the network delivers twice opens one cycle", async () => {
+  const target = await newTarget(service, "x");
+  service.setInterceptor((_request, run) => run().then(run));
+  const saved = await target.call("save");
+  service.setInterceptor(undefined);
+  expect(await target.call("save")).toMatchObject({ closed_editing_cycle_id: saved.new_editing_cycle_id });
+  expect(await service.sql("select from target_snapshots where target_file_id = $1", [target.id])).toHaveLength(3);
+});

@@ -1,0 +1,60 @@
+import { expect, test } from "vitest";
+import type { Json } from "../../support/mcp-client.ts";
+import { hasPostgres, useService } from "../../support/service.ts";
+import { newProject, numbered, swap } from "../project/support.ts";
+
+const service = useService();
+const VERSIONS = 600;
+const ROWS_READ = {
+  query: `select sum(pg_stat_get_xact_tuples_returned(oid))::text from pg_class
+           where relnamespace = 'public'::regnamespace`,
+  params: [],
+};
+
+/** Table rows and index entries, as Postgres counts them within the Worker's own transactions. */
+async function rowsReadBy(action: () => Promise<unknown>) {
+  let rows = 0;
+  service.setInterceptor(async (request, run) => {
+    request.queries.unshift(ROWS_READ);
+    request.queries.push(ROWS_READ);
+    const reply: Json = await run();
+    rows += reply.body.results.pop().rows[0][0] - reply.body.results.shift().rows[0][0];
+    return reply;
+  });
+  await action().finally(() => service.setInterceptor(undefined));
+  return rows;
+}
+
+test("a commit reads none of its file's old history, whatever the planner knows of the tables", async () => {
+  const { land } = await newProject(service);
+  async function commit(...files: object[]) {
+    const reply = await land(files, { client_request_id: crypto.randomUUID() });
+    return reply.files.map(({ rev }: Json) => rev);
+  }
+  const bump = (count: number) => [swap(`n=${count};`, `n=${count + 1};`)];
+  let [rev] = await commit({ path: "hot.txt", content: "n=0;\n" });
+  let count = 0;
+  async function edit() {
+    [rev] = await commit({ path: "hot.txt", rev, edits: bump(count++) });
+  }
+  async function expectFewRowsAfter(statement: string) {
+    await service.sql(statement);
+    const rows = await rowsReadBy(edit);
+    expect(rows, statement).toBeGreaterThan(0);
+    expect(rows, statement).toBeLessThan(VERSIONS / 4);
+  }
+
+  while (count < VERSIONS) await edit();
+  await expectFewRowsAfter("select");
+  // Autovacuum passes through this state: table sizes are known, and nothing about the columns.
+  if (hasPostgres) await expectFewRowsAfter("vacuum");
+  await expectFewRowsAfter("analyze");
+
+  // Now the average file has one edit.
+  for (let batch = 0; batch < 4; batch++) {
+    const paths = numbered(250, (index) => `${batch}/${index}.txt`);
+    const revs = await commit(...paths.map((path) => ({ path, content: "n=0;\n" })));
+    await commit(...paths.map((path, index) => ({ path, rev: revs[index], edits: bump(0) })));
+  }
+  await expectFewRowsAfter("analyze");
+});

@@ -1,0 +1,93 @@
+import { once } from "node:events";
+import { createServer } from "node:http";
+import type { AddressInfo } from "node:net";
+import { expect } from "vitest";
+import type { Connection, Json } from "./mcp-client.ts";
+import type { Service } from "./service.ts";
+
+/** Changes history as only its owner can, past the append-only triggers. */
+export async function tamper(service: Service, statement: string) {
+  await service.sql(`do $$ begin perform set_config('patchdiff.erasing', 'on', true); ${statement}; end $$`);
+}
+
+export async function commit(agent: Connection, files: object[], rest: object = {}) {
+  const reply = await agent.call("commit", { intent: "Test", files, ...rest });
+  expect(reply).toMatchObject({ status: "accepted" });
+  return reply;
+}
+
+export async function targetAt(service: Service, tenantId: string, path: string): Promise<string> {
+  const query = "select target_file_id from cloud_target_files where tenant_id = $1 and path = $2";
+  return (await service.sql(query, [tenantId, path]))[0].target_file_id;
+}
+
+/** A target at version `edits`, whose text is `count = <edits>`. */
+export async function counter(agent: Connection, edits: number): Promise<string> {
+  const { target_file_id } = await agent.call("initialize_target", { filename: "count.txt", content: "count = 0\n" });
+  for (let version = 0; version < edits; version++) await increment(agent, target_file_id, version);
+  return target_file_id;
+}
+
+export async function increment(agent: Connection, target_file_id: string, version: number) {
+  const edits = [{ match: `= ${version}\n`, replace: `= ${version + 1}\n` }];
+  const request = { target_file_id, intent: "Count", expected_target_version: version, edits };
+  expect(await agent.call("submit_edits", request)).toMatchObject({ status: "accepted" });
+}
+
+export async function auditPass(service: Service, body: object = {}) {
+  const { status, body: pass } = await service.admin("POST", "/admin/audits", body);
+  expect(status, JSON.stringify(pass)).toBe(200);
+  return pass;
+}
+
+/** Starts a sweep, and gives the reply of the pass that finishes it. */
+export async function fullAudit(service: Service) {
+  let pass = await auditPass(service, { full: true });
+  for (let passes = 1; pass.remaining > 0 && passes < 20; passes++) pass = await auditPass(service);
+  expect(pass.remaining).toBe(0);
+  return pass;
+}
+
+export async function resultOf(service: Service, targetId: string) {
+  return (await service.sql("select * from audit_results where target_file_id = $1", [targetId]))[0];
+}
+
+export function logged(service: Service, event: string): Json[] {
+  return service.logs.filter((line) => line.includes(`"event":"${event}"`)).map((line) => JSON.parse(line));
+}
+
+/** A webhook on loopback that fails the next `failures` requests. */
+export async function startWebhook() {
+  const server = createServer(async (request, response) => {
+    const body = JSON.parse(Buffer.concat(await request.toArray()).toString());
+    const fails = webhook.failures-- > 0;
+    (fails ? webhook.refused : webhook.received).push(body);
+    response.writeHead(fails ? 500 : 204).end();
+  });
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  const webhook = {
+    url: `http://127.0.0.1:${(server.address() as AddressInfo).port}/alerts`,
+    failures: 0,
+    received: [] as Json[],
+    refused: [] as Json[],
+    close: () => void server.close().closeAllConnections(),
+  };
+  return webhook;
+}
+
+/** Every row that a tenant has, as text, by table. The tables are read from the schema, so a new one is covered. */
+export async function rowsOf(service: Service, tenantId: string): Promise<Record<string, string>> {
+  const tables = await service.sql(
+    `select relname as name from pg_class c join pg_attribute on attrelid = c.oid
+      where relnamespace = 'public'::regnamespace and relkind = 'r' and attname = 'tenant_id'`,
+  );
+  const columns = tables.map(
+    ({ name }) => `(select coalesce(string_agg(r::text, ' ' order by r::text), '') from ${name} r
+                     where tenant_id = $1) as ${name}`,
+  );
+  return (await service.sql(`select ${columns.join(", ")}`, [tenantId]))[0];
+}
+
+export async function tablesHolding(service: Service, tenantId: string, text: string): Promise<string[]> {
+  return Object.entries(await rowsOf(service, tenantId)).flatMap(([table, rows]) => (rows.includes(text) ? table : []));
+}
