@@ -4,6 +4,7 @@ import type { PGlite } from "@electric-sql/pglite";
 import pg from "pg";
 import Postgrator from "postgrator";
 import { packageRoot } from "./paths.ts";
+import { readRoutines } from "./routines.ts";
 
 /** One session, never a pool: the transaction and its lock belong to a connection. */
 type Session = pg.ClientBase | PGlite;
@@ -13,6 +14,8 @@ export type Migrated = { from: number; to: number };
 const MIGRATIONS_DIR = join(packageRoot, "migrations");
 const MIGRATION_LOCK = 0x70617463;
 const OLDEST_POSTGRES = 15;
+/** Before this version, the numbered files made the routines too. */
+const FIRST_WITH_CURRENT_ROUTINES = 10;
 
 /** Runs one or more statements, and gives the rows of the last. */
 export async function runScript(session: Session, sql: string): Promise<Row[]> {
@@ -96,9 +99,19 @@ async function runMigrations(session: Session, requested: number | undefined): P
   if (!Number.isInteger(to) || to < 0 || to > newest) {
     throw new Error(`There is no schema version ${to}. Choose one from 0 to ${newest}.`);
   }
+  const routines = await readRoutines(join(MIGRATIONS_DIR, "current"));
+  const [installed] = await runScript(session, "select obj_description(to_regclass('schemaversion')) as checksum");
+  const outdated = from !== to || installed?.checksum !== routines.checksum;
+  // Every call made for a key reads this table first, so none can hold a lock that the migration needs later.
+  if (outdated && from > 0) await runScript(session, "lock table api_keys");
+  if (outdated && from >= FIRST_WITH_CURRENT_ROUTINES) await runScript(session, routines.drop);
   await postgrator.migrate(String(to));
-  // Roles are not part of a dump, so a restored database needs this even with nothing to migrate.
-  if (to === newest) await runScript(session, await readFile(join(MIGRATIONS_DIR, "privileges.sql"), "utf8"));
+  if (to === newest) {
+    if (outdated)
+      await runScript(session, `${routines.create}; comment on table schemaversion is '${routines.checksum}'`);
+    // Roles are not part of a dump, so a restored database needs this even with nothing to migrate.
+    await runScript(session, await readFile(join(MIGRATIONS_DIR, "privileges.sql"), "utf8"));
+  }
   return { from, to };
 }
 

@@ -1,0 +1,276 @@
+create policy own_tenant on abandoned_changesets using (tenant_id = caller_tenant());
+
+-- One element of a changeset's `files`; src/store/commit.ts describes the fields. The last three come apart.
+create type file_write as (
+  target_file_id uuid, path text, version integer, hash text, line_count integer,
+  seen jsonb, imported jsonb, placement jsonb, attempt jsonb,
+  content text, pdcp_content text, splices text
+);
+
+create function from_base64(encoded text) returns text language sql stable
+return convert_from(decode(encoded, 'base64'), 'UTF8');
+
+-- Rebuilds a text from its kept byte ranges and the splices' inserted text, in one pass, and
+-- proves that the result is the one that the Worker decided on.
+create function spliced_text(p_text text, p_kept jsonb, p_splices jsonb, p_hash text) returns text
+language plpgsql immutable as $$
+declare
+  v_bytes bytea := convert_to(p_text, 'UTF8');
+begin
+  select string_agg(substring(v_bytes from (kept ->> 0)::integer + 1 for (kept ->> 1)::integer)
+                    || convert_to(coalesce(splice ->> 'inserted', ''), 'UTF8'), '' order by ordinality)
+    into v_bytes
+    from rows from (jsonb_array_elements(p_kept), jsonb_array_elements(p_splices))
+         with ordinality as piece (kept, splice, ordinality);
+  if encode(sha256(v_bytes), 'hex') <> p_hash then
+    raise 'the stored text does not match its hash' using errcode = 'PD500';
+  end if;
+  return convert_from(v_bytes, 'UTF8');
+end $$;
+
+create function write_import(p_project text, p_changeset_id uuid, p_file file_write) returns void
+language plpgsql as $$
+begin
+  insert into cloud_target_files (
+    tenant_id, target_file_id, project, path, content_type, current_content, version, current_hash, line_count,
+    active_editing_cycle_id, deleted, executable, line_endings, export_ending, path_event_count)
+  values (
+    caller_tenant(), p_file.target_file_id, p_project, p_file.path, p_file.imported ->> 'content_type',
+    p_file.content, 0, p_file.hash, p_file.line_count, (p_file.imported ->> 'editing_cycle_id')::uuid,
+    false, (p_file.placement -> 'executable')::boolean, p_file.placement ->> 'line_endings',
+    p_file.placement ->> 'export_ending', 1);
+  insert into target_snapshots (tenant_id, target_file_id, version, content_hash, content)
+  values (caller_tenant(), p_file.target_file_id, 0, p_file.hash, p_file.content);
+  insert into path_events (tenant_id, target_file_id, event_index, changeset_id, after)
+  values (caller_tenant(), p_file.target_file_id, 0, p_changeset_id, p_file.placement);
+end $$;
+
+-- Logs one record. If it was accepted, also writes its ledger facts, observation links and text.
+-- Where most files have one record, the planner would find any file's last by sorting all of them.
+create function write_attempt(p_changeset_id uuid, p_file file_write) returns void language plpgsql
+set enable_sort = off as $$
+declare
+  v_log append_only_pdcp_logs := jsonb_populate_record(null::append_only_pdcp_logs, p_file.attempt);
+  v_last_fact bigint;
+begin
+  v_log.tenant_id := caller_tenant();
+  v_log.target_file_id := p_file.target_file_id;
+  v_log.changeset_id := p_changeset_id;
+  v_log.pdcp_content := p_file.pdcp_content;
+  v_log.splices := p_file.splices;
+  v_log.created_at := clock_timestamp();
+  v_log.log_sequence := 1 + coalesce((select log_sequence from append_only_pdcp_logs
+    where target_file_id = p_file.target_file_id and log_sequence > 0 order by log_sequence desc limit 1), 0);
+  insert into append_only_pdcp_logs select v_log.*;
+  if v_log.status = 'rejected' then
+    return;
+  end if;
+
+  v_last_fact := coalesce((select ledger_sequence from append_only_manifest_ledger
+    where target_file_id = p_file.target_file_id order by ledger_sequence desc limit 1), 0);
+  insert into append_only_manifest_ledger (
+    tenant_id, target_file_id, ledger_sequence, pdcp_log_id, change_id, change_index, span_start, span_end,
+    matched_chars, replacement_chars, matched_sha256, replacement_sha256, rationale, risk, metadata)
+  select v_log.tenant_id, p_file.target_file_id, v_last_fact + change_index, v_log.pdcp_log_id, change_id, change_index,
+         span_start, span_end, matched_chars, replacement_chars, matched_sha256, replacement_sha256, rationale, risk,
+         metadata
+    from jsonb_populate_recordset(null::append_only_manifest_ledger, p_file.attempt -> 'ledger');
+
+  if p_file.attempt -> 'observation_ids' <> '[]' then
+    update observations set consumed_by_log_id = v_log.pdcp_log_id
+     where observation_id = any (array(select jsonb_array_elements_text(p_file.attempt -> 'observation_ids')::uuid));
+  end if;
+
+  update cloud_target_files
+     set current_content = spliced_text(current_content, p_file.attempt -> 'kept', v_log.splices::jsonb, p_file.hash),
+         version = p_file.version, current_hash = p_file.hash, line_count = p_file.line_count
+   where target_file_id = p_file.target_file_id;
+end $$;
+
+-- Logs the path events of targets that exist, and vacates their paths, so that files can trade places.
+create function vacate_paths(p_changeset_id uuid, p_files file_write[]) returns void language plpgsql as $$
+declare
+  v_file file_write;
+begin
+  foreach v_file in array p_files loop
+    continue when v_file.placement is null or v_file.imported is not null;
+    insert into path_events (tenant_id, target_file_id, event_index, changeset_id, before, after)
+    select tenant_id, target_file_id, path_event_count, p_changeset_id, placement_of(t), v_file.placement
+      from cloud_target_files t where target_file_id = v_file.target_file_id;
+    update cloud_target_files set deleted = true where target_file_id = v_file.target_file_id;
+  end loop;
+end $$;
+
+create function write_changeset(p_changeset jsonb, p_files file_write[]) returns void language plpgsql as $$
+declare
+  v_changeset changesets := jsonb_populate_record(null::changesets, p_changeset);
+  v_file file_write;
+  v_ordinal integer := 0;
+begin
+  -- The sequence number is drawn under the targets' locks, so it orders each file's history.
+  insert into changesets (tenant_id, changeset_id, key_id, project, tool, status, code, intent, file_count,
+                          request_scope, client_request_id, fingerprint, request, reply)
+  values (caller_tenant(), v_changeset.changeset_id, caller_setting('key_id')::uuid, v_changeset.project,
+          v_changeset.tool, v_changeset.status, v_changeset.code, v_changeset.intent, cardinality(p_files),
+          v_changeset.request_scope, v_changeset.client_request_id, v_changeset.fingerprint, v_changeset.request,
+          v_changeset.reply)
+  returning changeset_sequence into v_changeset.changeset_sequence;
+
+  if p_changeset ? 'reverts' then
+    insert into reversions (tenant_id, changeset_id, reverted_by)
+    select caller_tenant(), jsonb_array_elements_text(p_changeset -> 'reverts')::uuid, v_changeset.changeset_id;
+  end if;
+
+  perform vacate_paths(v_changeset.changeset_id, p_files);
+  foreach v_file in array p_files loop
+    if v_file.imported is not null then
+      perform write_import(v_changeset.project, v_changeset.changeset_id, v_file);
+    elsif v_file.placement is not null then
+      update cloud_target_files
+         set path = v_file.path, deleted = (v_file.placement -> 'deleted')::boolean,
+             executable = (v_file.placement -> 'executable')::boolean,
+             line_endings = v_file.placement ->> 'line_endings', export_ending = v_file.placement ->> 'export_ending',
+             path_event_count = path_event_count + 1
+       where target_file_id = v_file.target_file_id;
+    end if;
+    if v_file.attempt is not null then
+      perform write_attempt(v_changeset.changeset_id, v_file);
+    end if;
+    insert into changeset_files (tenant_id, changeset_id, ordinal, changeset_sequence, target_file_id, project, path,
+                                 version, content_hash)
+    values (caller_tenant(), v_changeset.changeset_id, v_ordinal, v_changeset.changeset_sequence,
+            v_file.target_file_id, v_changeset.project, v_file.path, v_file.version, v_file.hash);
+    v_ordinal := v_ordinal + 1;
+  end loop;
+end $$;
+
+-- Every writer locks in this order, so none deadlocks: request key, project, targets by id.
+create function lock_for_commit(p_changeset jsonb, p_files file_write[]) returns void language plpgsql as $$
+declare
+  v_target_file_id uuid;
+begin
+  perform pg_advisory_xact_lock(hashtextextended(coalesce(
+    (p_changeset ->> 'request_scope') || (p_changeset ->> 'client_request_id'), p_changeset ->> 'changeset_id'), 0));
+
+  if p_changeset ->> 'project' is not null and exists (select from unnest(p_files) where placement is not null) then
+    insert into projects (tenant_id, project) values (caller_tenant(), p_changeset ->> 'project') on conflict do nothing;
+    perform from projects where project = p_changeset ->> 'project' for no key update;
+  end if;
+
+  for v_target_file_id in select target_file_id from unnest(p_files) where seen is not null order by 1 loop
+    perform from cloud_target_files where target_file_id = v_target_file_id for update;
+  end loop;
+end $$;
+
+create function request_key_is_bound(p_changeset jsonb) returns boolean language plpgsql stable as $$
+begin
+  return exists (select from changesets where request_scope = p_changeset ->> 'request_scope'
+                                          and client_request_id = p_changeset ->> 'client_request_id');
+end $$;
+
+-- Whether anything that the decision relied on has changed. Call it with the locks held.
+create function state_has_moved(p_changeset jsonb, p_files file_write[]) returns boolean language plpgsql as $$
+declare
+  v_file file_write;
+  v_filled text[] := '{}';
+  v_vacated uuid[] := '{}';
+begin
+  foreach v_file in array p_files loop
+    if v_file.seen is not null and not exists (
+      select from cloud_target_files
+       where target_file_id = v_file.target_file_id
+         and jsonb_build_object('version', version, 'hash', current_hash, 'editing_cycle_id', active_editing_cycle_id,
+                                'path_event_count', path_event_count) @> v_file.seen) then
+      return true;
+    end if;
+    if v_file.attempt -> 'observation_ids' <> '[]' then
+      -- Locked, so that the clean-up of old observations cannot take one before it is linked.
+      if jsonb_array_length(v_file.attempt -> 'observation_ids') <> (select count(*) from (
+        select from observations
+         where observation_id = any (array(select jsonb_array_elements_text(v_file.attempt -> 'observation_ids')::uuid))
+           and consumed_by_log_id is null for update) unused) then
+        return true;
+      end if;
+    end if;
+    if v_file.placement is not null then
+      v_vacated := v_vacated || v_file.target_file_id;
+      if not (v_file.placement -> 'deleted')::boolean then
+        v_filled := v_filled || v_file.path;
+      end if;
+    end if;
+  end loop;
+
+  if v_filled = '{}' then
+    return false;
+  end if;
+  if exists (select from path_occupants(p_changeset ->> 'project', v_filled) where target_file_id <> all (v_vacated)) then
+    insert into abandoned_changesets (tenant_id, changeset_id)
+    values (caller_tenant(), (p_changeset ->> 'changeset_id')::uuid) on conflict do nothing;
+  end if;
+  return exists (select from abandoned_changesets where changeset_id = (p_changeset ->> 'changeset_id')::uuid);
+end $$;
+
+-- Step 3 of the commit protocol. Returns the item "written" once the changeset is. If the decision is out
+-- of date it writes nothing and returns a fresh load, so that deciding again costs one round trip.
+--
+-- It must stay VOLATILE and run at READ COMMITTED, with the locks and the checks as separate statements:
+-- a check in the locking statement would wait for a rival and then miss what that rival committed.
+create function commit_changeset(p_changeset jsonb, p_files jsonb, p_reload jsonb, p_lock_timeout_ms integer, p_texts text[])
+returns table (item json, content text) language plpgsql volatile
+set plan_cache_mode = force_generic_plan set enable_seqscan = off set jit = off as $$
+declare
+  v_files file_write[] := array(select f from jsonb_populate_recordset(null::file_write, p_files) f);
+  v_file file_write;
+begin
+  for i in 1 .. cardinality(v_files) loop
+    v_file := v_files[i];
+    v_file.content := from_base64(p_texts[3 * i - 2]);
+    v_file.pdcp_content := from_base64(p_texts[3 * i - 1]);
+    v_file.splices := from_base64(p_texts[3 * i]);
+    v_files[i] := v_file;
+  end loop;
+
+  perform set_config('lock_timeout', p_lock_timeout_ms::text, true);
+  perform lock_for_commit(p_changeset, v_files);
+
+  -- The network may deliver this very call twice.
+  if not exists (select from changesets where changeset_id = (p_changeset ->> 'changeset_id')::uuid) then
+    if request_key_is_bound(p_changeset) or state_has_moved(p_changeset, v_files) then
+      return query select * from load_state(p_reload);
+      return;
+    end if;
+    perform write_changeset(p_changeset, v_files);
+  end if;
+  item := '"written"';
+  return next;
+end $$;
+
+-- Snapshots a target and opens its next cycle, unless a guard that was sent fails. The Worker
+-- names the snapshot, so that a second delivery of this call finds the first.
+create function save_target(p_target_file_id uuid, p_snapshot_id uuid, p_version bigint, p_hash text,
+                            p_lock_timeout_ms integer)
+returns setof jsonb language plpgsql as $$
+declare
+  v_target cloud_target_files;
+  v_snapshot target_snapshots;
+begin
+  perform set_config('lock_timeout', p_lock_timeout_ms::text, true);
+  select * into v_target from cloud_target_files where target_file_id = p_target_file_id and not deleted for update;
+  if not found then
+    return;
+  end if;
+  select * into v_snapshot from target_snapshots where snapshot_id = p_snapshot_id;
+  if not found and coalesce(p_version = v_target.version, true) and coalesce(p_hash = v_target.current_hash, true) then
+    insert into target_snapshots (tenant_id, snapshot_id, target_file_id, closed_editing_cycle_id, new_editing_cycle_id,
+                                  version, content_hash, content)
+    values (v_target.tenant_id, p_snapshot_id, p_target_file_id, v_target.active_editing_cycle_id, gen_random_uuid(),
+            v_target.version, v_target.current_hash, v_target.current_content)
+    returning * into v_snapshot;
+    update cloud_target_files set active_editing_cycle_id = v_snapshot.new_editing_cycle_id
+     where target_file_id = p_target_file_id;
+  end if;
+  return next jsonb_build_object(
+    'snapshot_id', v_snapshot.snapshot_id, 'closed_editing_cycle_id', v_snapshot.closed_editing_cycle_id,
+    'new_editing_cycle_id', v_snapshot.new_editing_cycle_id, 'version', coalesce(v_snapshot.version, v_target.version),
+    'current_hash', coalesce(v_snapshot.content_hash, v_target.current_hash));
+end $$;

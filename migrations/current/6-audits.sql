@@ -1,0 +1,139 @@
+create policy in_reach on audit_results
+  using (tenant_id = caller_tenant() and (not caller_is_scoped() or caller_sees_target(target_file_id)));
+
+create function lock_audit_plan() returns void language sql as $$
+  select pg_advisory_xact_lock(hashtext('patchdiff'), hashtext('audit plan'))
+$$;
+
+-- Fills both queues. It compares heads with results, so it reads no history and needs nothing from writers.
+create function plan_audits(p_full boolean) returns void
+language plpgsql security definer set search_path = public, pg_temp as $$
+begin
+  perform lock_audit_plan();
+  insert into audit_progress (tenant_id, target_file_id, change_queued_at)
+  select tenant_id, target_file_id, now()
+    from cloud_target_files t
+    left join audit_results r using (tenant_id, target_file_id)
+    left join audit_progress p using (tenant_id, target_file_id)
+   where p.tenant_id is null or (
+           p.change_queued_at is null and r.status is distinct from 'failed'
+           and (t.version, t.current_hash, t.path_event_count)
+               is distinct from (r.verified_version, r.verified_hash, r.verified_path_events))
+  on conflict (tenant_id, target_file_id) do update set change_queued_at = now();
+
+  if p_full then
+    -- Ends every lease too, since a replay under way has already gone past the old rows.
+    update audit_progress set sweep_queued_at = now(), lease_id = null, leased_until = null, checkpoint = null;
+  elsif count_queued_audits() = 0 then
+    update audit_progress set sweep_queued_at = now();
+  else
+    update audit_progress set sweep_queued_at = now() where sweep_queued_at is null and swept_at < now() - interval '1 day';
+  end if;
+end $$;
+
+create function count_queued_audits() returns integer
+language sql stable security definer set search_path = public, pg_temp as $$
+  select count(*)::integer from audit_progress where change_queued_at is not null or sweep_queued_at is not null
+$$;
+
+-- Leases the first free target in a queue ('change' or 'sweep'), at most once for each lease id.
+-- It goes to the back at once, so a target that ends every pass which touches it holds up no other.
+create function claim_audit(p_queue text, p_lease_id uuid) returns setof jsonb
+language plpgsql security definer set search_path = public, pg_temp as $$
+begin
+  return query execute format($claim$
+    update audit_progress p
+       set lease_id = $1, leased_until = now() + interval '5 minutes', %1$I = now()
+     where (tenant_id, target_file_id) = (
+             select tenant_id, target_file_id from audit_progress
+              where %1$I is not null and lease_id is distinct from $1 and coalesce(leased_until < now(), true)
+              order by %1$I limit 1 for update skip locked)
+    returning jsonb_build_object(
+      'tenant_id', tenant_id, 'target_file_id', target_file_id, 'lease_id', lease_id, 'checkpoint', checkpoint,
+      'verified', (select jsonb_build_object('version', verified_version, 'hash', verified_hash) from audit_results r
+                    where (r.tenant_id, r.target_file_id) = (p.tenant_id, p.target_file_id) and status = 'passed'))
+  $claim$, p_queue || '_queued_at') using p_lease_id;
+end $$;
+
+-- Gives a target back unfinished, with a new checkpoint if there is one. The lease id is the compare-and-set.
+create function release_audit(p_tenant_id uuid, p_target_file_id uuid, p_lease_id uuid, p_checkpoint jsonb) returns void
+language sql security definer set search_path = public, pg_temp as $$
+  update audit_progress set leased_until = null, checkpoint = coalesce(p_checkpoint, checkpoint)
+   where (tenant_id, target_file_id, lease_id) = (p_tenant_id, p_target_file_id, p_lease_id) and leased_until is not null
+$$;
+
+-- Stores a verdict if the lease still holds. Returns whether it is a failure that was not known.
+create function finish_audit(
+  p_tenant_id uuid, p_target_file_id uuid, p_lease_id uuid, p_verdict jsonb, p_from_import boolean, p_alert boolean
+) returns boolean language plpgsql security definer set search_path = public, pg_temp as $$
+declare
+  v_new audit_results := jsonb_populate_record(null::audit_results, p_verdict);
+  v_old audit_results;
+  v_is_new_failure boolean;
+begin
+  update audit_progress
+     set leased_until = null, checkpoint = null, change_queued_at = null,
+         sweep_queued_at = case when not p_from_import then sweep_queued_at end,
+         swept_at = case when p_from_import then now() else swept_at end
+   where (tenant_id, target_file_id, lease_id) = (p_tenant_id, p_target_file_id, p_lease_id) and leased_until is not null;
+  if not found then
+    return false;
+  end if;
+
+  delete from audit_results where (tenant_id, target_file_id) = (p_tenant_id, p_target_file_id) returning * into v_old;
+  v_new.tenant_id := p_tenant_id;
+  v_new.target_file_id := p_target_file_id;
+  v_new.checked_at := now();
+  insert into audit_results select v_new.*;
+
+  v_is_new_failure := v_new.status = 'failed' and v_old.status is distinct from 'failed';
+  if v_is_new_failure and p_alert then
+    insert into audit_alerts (tenant_id, target_file_id, failure_reason, pdcp_log_id)
+    values (p_tenant_id, p_target_file_id, v_new.failure_reason, v_new.pdcp_log_id);
+  end if;
+  return v_is_new_failure;
+end $$;
+
+create function list_audit_results(
+  p_tenant_id uuid, p_status text, p_after_tenant uuid, p_after_target uuid, p_limit integer
+) returns setof jsonb
+language plpgsql stable security definer set search_path = public, pg_temp set plan_cache_mode = force_custom_plan as $$
+begin
+  return query
+  select to_jsonb(r) || jsonb_build_object('swept_at', p.swept_at)
+    from audit_results r left join audit_progress p using (tenant_id, target_file_id)
+   where (p_tenant_id is null or r.tenant_id = p_tenant_id) and (p_status is null or r.status = p_status)
+     and (p_after_tenant is null or (r.tenant_id, r.target_file_id) > (p_after_tenant, p_after_target))
+   order by r.tenant_id, r.target_file_id limit p_limit;
+end $$;
+
+create function claim_audit_alert() returns setof jsonb
+language sql security definer set search_path = public, pg_temp as $$
+  update audit_alerts set next_attempt_at = now() + interval '5 minutes'
+   where alert_id = (select alert_id from audit_alerts where next_attempt_at <= now()
+                      order by next_attempt_at limit 1 for update skip locked)
+  returning to_jsonb(audit_alerts)
+$$;
+
+create function settle_audit_alert(p_alert_id uuid, p_delivered boolean) returns void
+language sql security definer set search_path = public, pg_temp as $$
+  delete from audit_alerts where alert_id = p_alert_id and p_delivered;
+  update audit_alerts set next_attempt_at = now() where alert_id = p_alert_id;
+$$;
+
+-- Drops up to p_limit rows of each kind, and returns whether more may be left. It waits for no lock.
+create function drop_expired(p_limit integer) returns boolean
+language sql security definer set search_path = public, pg_temp as $$
+  with unused as (
+    delete from observations where observation_id = any (array(
+      select observation_id from observations where consumed_by_log_id is null and created_at < now() - interval '7 days'
+       order by created_at limit p_limit for update skip locked))
+    returning 1
+  ), cursors as (
+    delete from replay_checkpoints where checkpoint_id = any (array(
+      select checkpoint_id from replay_checkpoints where created_at < now() - interval '1 day'
+       limit p_limit for update skip locked))
+    returning 1
+  )
+  select p_limit in ((select count(*) from unused), (select count(*) from cursors))
+$$;

@@ -1,0 +1,64 @@
+create function revoke_tenant_keys(p_tenant_id uuid) returns void
+language sql security definer set search_path = public, pg_temp as $$
+  update api_keys set revoked_at = now() where tenant_id = p_tenant_id and revoked_at is null
+$$;
+
+-- Blanks every changeset that named the target, by id or by any path that it ever had.
+create function blank_changesets(p_tenant_id uuid, p_target_file_id uuid, p_project text) returns void
+language sql as $$
+  with paths as (
+    select after ->> 'path' as path from path_events where (tenant_id, target_file_id) = (p_tenant_id, p_target_file_id)
+  ), by_path as (
+    delete from changeset_files
+     where tenant_id = p_tenant_id and target_file_id is null and project = p_project and path in (select path from paths)
+    returning changeset_id
+  ), named as (
+    select changeset_id from changeset_files where (tenant_id, target_file_id) = (p_tenant_id, p_target_file_id)
+    union select changeset_id from by_path
+    -- A rejection of another path may quote this one: as a near name, or in its detail as the file in the way.
+    union select changeset_id
+      from changesets c, paths, lateral (select to_json(path)::text as quoted) q
+     where tenant_id = p_tenant_id and project = p_project and status = 'rejected'
+       and (strpos(reply, quoted) > 0 or strpos(reply, left(substr(to_json(quoted)::text, 2), -1)) > 0)
+       and not exists (select from changeset_files f
+                        where (f.tenant_id, f.changeset_id) = (c.tenant_id, c.changeset_id) and f.path = paths.path)
+  )
+  update changesets set request = null, reply = null, intent = null, fingerprint = null, erased = true
+   where tenant_id = p_tenant_id and changeset_id in (select changeset_id from named)
+$$;
+
+-- Erases one target or, given none, the tenant. Returns false if there is no such thing.
+create function erase(p_tenant_id uuid, p_target_file_id uuid) returns boolean
+language plpgsql security definer set search_path = public, pg_temp set plan_cache_mode = force_custom_plan as $$
+declare
+  v_project text := (select project from cloud_target_files
+                      where (tenant_id, target_file_id) = (p_tenant_id, p_target_file_id));
+  v_table text;
+begin
+  perform set_config('lock_timeout', '20s', true), set_config('patchdiff.erasing', 'on', true), lock_audit_plan();
+  -- The commit protocol's order. Each later statement sees all that earlier holders of these locks wrote,
+  -- and a commit that waits for them finds its target gone and decides again.
+  perform from projects where tenant_id = p_tenant_id and (p_target_file_id is null or project = v_project)
+   order by project for no key update;
+  perform from cloud_target_files
+   where tenant_id = p_tenant_id and (p_target_file_id is null or target_file_id = p_target_file_id)
+   order by target_file_id for update;
+
+  if p_target_file_id is null then
+    delete from tenants where tenant_id = p_tenant_id;
+  else
+    perform blank_changesets(p_tenant_id, p_target_file_id, v_project);
+    delete from cloud_target_files where (tenant_id, target_file_id) = (p_tenant_id, p_target_file_id);
+  end if;
+  if not found then
+    return false;
+  end if;
+
+  -- Progress first: that takes the lease from an audit under way, which then can store nothing.
+  foreach v_table in array array['audit_progress', 'audit_results', 'audit_alerts'] loop
+    execute format('delete from %I where tenant_id = $1 and ($2 is null or target_file_id = $2)', v_table)
+      using p_tenant_id, p_target_file_id;
+  end loop;
+  insert into erasures (tenant_id, target_file_id) values (p_tenant_id, p_target_file_id);
+  return true;
+end $$;
