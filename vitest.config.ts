@@ -1,4 +1,8 @@
+import { join } from "node:path";
 import { defineConfig } from "vitest/config";
+
+// Wrangler, Miniflare and the command are megabytes of JavaScript, which the tests start again and again.
+process.env.NODE_COMPILE_CACHE ??= join(import.meta.dirname, "node_modules/.cache/node");
 
 const unitTests = ["test/layout.test.ts", "test/core/**/*.test.ts", "test/discovery/**/*.test.ts"];
 const common = { setupFiles: ["test/support/seed.ts"], testTimeout: 60_000, hookTimeout: 120_000 };
@@ -6,7 +10,7 @@ const common = { setupFiles: ["test/support/seed.ts"], testTimeout: 60_000, hook
 export default defineConfig({
   test: {
     projects: [
-      { test: { ...common, name: "unit", include: unitTests } },
+      { test: { ...common, name: "unit", include: unitTests, isolate: false } },
       {
         test: {
           ...common,

@@ -21,3 +21,9 @@ test("no two folders import each other", () => {
   const mutual = [...imports].filter(([, { reverse }]) => imports.has(reverse));
   expect(mutual.map(([edge, { file }]) => `${edge}, in ${file}`)).toEqual([]);
 });
+
+// The Worker is not built again when only the command changes.
+test("no source of the Worker imports from the command", () => {
+  const crossing = [...folderImports().keys()].filter((edge) => /^src(?!\/cli)\S* -> src\/cli/.test(edge));
+  expect(crossing).toEqual([]);
+});

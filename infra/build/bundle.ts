@@ -8,6 +8,8 @@ import { packageRoot } from "../paths.ts";
 import { wranglerDryRun } from "./wrangler.ts";
 
 const INPUTS = ["src/**", "infra/build/*", "wrangler.toml", "tsconfig.json", "package.json", "package-lock.json"];
+/** The command runs in Node, and the Worker imports nothing from it. */
+const NOT_INPUTS = ["src/cli/**"];
 const KEEP_UNUSED_MS = 60 * 60_000;
 
 /**
@@ -44,7 +46,7 @@ export async function buildBundle(projectDir: string = packageRoot): Promise<str
 
 function hashSources(projectDir: string): string {
   const hash = createHash("sha256");
-  for (const name of globSync(INPUTS, { cwd: projectDir }).sort()) {
+  for (const name of globSync(INPUTS, { cwd: projectDir, exclude: NOT_INPUTS }).sort()) {
     const file = join(projectDir, name);
     if (statSync(file, { throwIfNoEntry: false })?.isFile()) hash.update(`\0${name}\0`).update(readFileSync(file));
   }
