@@ -54,8 +54,8 @@ create function placement_of(target cloud_target_files) returns jsonb language s
 -- scope: the intent and reply of a changeset that reaches there, and a path that a file once had there.
 
 create view visible_changesets with (security_invoker) as
-select c.changeset_id, c.changeset_sequence, c.project, c.tool, c.status, c.code, c.key_id, c.erased, c.created_at,
-       (select name from api_keys k where k.key_id = c.key_id) as key_name,
+select c.changeset_id, c.changeset_sequence, c.project, c.position, c.tool, c.status, c.code, c.key_id, c.erased,
+       c.created_at, (select name from api_keys k where k.key_id = c.key_id) as key_name,
        reach.whole,
        case when reach.whole then c.intent end as intent,
        -- Another key's reply about a missing path can name other paths and projects.

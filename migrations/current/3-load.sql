@@ -30,8 +30,11 @@ declare
 begin
   if p_load ? 'client_request_id' then
     v_context := jsonb_build_object('prior', (
-      select jsonb_build_object('fingerprint', fingerprint, 'reply', reply) from changesets
+      select jsonb_build_object('fingerprint', fingerprint, 'reply', reply, 'position', position) from changesets
        where request_scope = p_load ->> 'request_scope' and client_request_id = p_load ->> 'client_request_id'));
+  end if;
+  if p_load ? 'project' then
+    v_context := v_context || jsonb_build_object('position', project_position(p_load ->> 'project'));
   end if;
   if p_load ? 'parent_log_id' then
     v_context := v_context || jsonb_build_object('rejected_parent_target', (

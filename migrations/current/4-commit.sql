@@ -101,26 +101,16 @@ begin
   end loop;
 end $$;
 
-create function write_changeset(p_changeset jsonb, p_files file_write[]) returns void language plpgsql as $$
+-- The last lock of an accepted commit. It is held to the end, so whoever sees a position sees all before it.
+create function lock_position(p_project text) returns void language sql
+return pg_advisory_xact_lock(hashtextextended('position ' || caller_tenant() || p_project, 0));
+
+-- Returns the changeset's position, if it has one.
+create function write_changeset(p_changeset jsonb, p_files file_write[]) returns integer language plpgsql as $$
 declare
   v_changeset changesets := jsonb_populate_record(null::changesets, p_changeset);
   v_file file_write;
-  v_ordinal integer := 0;
 begin
-  -- The sequence number is drawn under the targets' locks, so it orders each file's history.
-  insert into changesets (tenant_id, changeset_id, key_id, project, tool, status, code, intent, file_count,
-                          request_scope, client_request_id, fingerprint, request, reply)
-  values (caller_tenant(), v_changeset.changeset_id, caller_setting('key_id')::uuid, v_changeset.project,
-          v_changeset.tool, v_changeset.status, v_changeset.code, v_changeset.intent, cardinality(p_files),
-          v_changeset.request_scope, v_changeset.client_request_id, v_changeset.fingerprint, v_changeset.request,
-          v_changeset.reply)
-  returning changeset_sequence into v_changeset.changeset_sequence;
-
-  if p_changeset ? 'reverts' then
-    insert into reversions (tenant_id, changeset_id, reverted_by)
-    select caller_tenant(), jsonb_array_elements_text(p_changeset -> 'reverts')::uuid, v_changeset.changeset_id;
-  end if;
-
   perform vacate_paths(v_changeset.changeset_id, p_files);
   foreach v_file in array p_files loop
     if v_file.imported is not null then
@@ -136,15 +126,38 @@ begin
     if v_file.attempt is not null then
       perform write_attempt(v_changeset.changeset_id, v_file);
     end if;
-    insert into changeset_files (tenant_id, changeset_id, ordinal, changeset_sequence, target_file_id, project, path,
-                                 version, content_hash)
-    values (caller_tenant(), v_changeset.changeset_id, v_ordinal, v_changeset.changeset_sequence,
-            v_file.target_file_id, v_changeset.project, v_file.path, v_file.version, v_file.hash);
-    v_ordinal := v_ordinal + 1;
   end loop;
+
+  if v_changeset.status = 'accepted' and v_changeset.project is not null then
+    perform lock_position(v_changeset.project);
+    v_changeset.position := project_position(v_changeset.project) + 1;
+  end if;
+
+  -- The sequence number is drawn under all the locks, so it orders each file's history and the project's.
+  insert into changesets (tenant_id, changeset_id, key_id, project, position, tool, status, code, intent, file_count,
+                          request_scope, client_request_id, fingerprint, request, reply)
+  values (caller_tenant(), v_changeset.changeset_id, caller_setting('key_id')::uuid, v_changeset.project,
+          v_changeset.position, v_changeset.tool, v_changeset.status, v_changeset.code, v_changeset.intent,
+          cardinality(p_files), v_changeset.request_scope, v_changeset.client_request_id, v_changeset.fingerprint,
+          v_changeset.request, v_changeset.reply)
+  returning changeset_sequence into v_changeset.changeset_sequence;
+
+  insert into changeset_files (tenant_id, changeset_id, ordinal, changeset_sequence, target_file_id, project, path,
+                               version, content_hash, position, path_event_count)
+  select caller_tenant(), v_changeset.changeset_id, ordinality - 1, v_changeset.changeset_sequence, f.target_file_id,
+         v_changeset.project, f.path, f.version, f.hash, v_changeset.position,
+         (select path_event_count from cloud_target_files t
+           where t.target_file_id = f.target_file_id and v_changeset.position is not null)
+    from unnest(p_files) with ordinality f;
+
+  if p_changeset ? 'reverts' then
+    insert into reversions (tenant_id, changeset_id, reverted_by)
+    select caller_tenant(), jsonb_array_elements_text(p_changeset -> 'reverts')::uuid, v_changeset.changeset_id;
+  end if;
+  return v_changeset.position;
 end $$;
 
--- Every writer locks in this order, so none deadlocks: request key, project, targets by id.
+-- Every writer locks in this order, so none deadlocks: request key, project, targets by id, position.
 create function lock_for_commit(p_changeset jsonb, p_files file_write[]) returns void language plpgsql as $$
 declare
   v_target_file_id uuid;
@@ -160,6 +173,10 @@ begin
   for v_target_file_id in select target_file_id from unnest(p_files) where seen is not null order by 1 loop
     perform from cloud_target_files where target_file_id = v_target_file_id for update;
   end loop;
+
+  if p_changeset ? 'seen_position' then
+    perform lock_position(p_changeset ->> 'project');
+  end if;
 end $$;
 
 create function request_key_is_bound(p_changeset jsonb) returns boolean language plpgsql stable as $$
@@ -175,6 +192,11 @@ declare
   v_filled text[] := '{}';
   v_vacated uuid[] := '{}';
 begin
+  if p_changeset ? 'seen_position'
+     and (p_changeset -> 'seen_position')::integer <> project_position(p_changeset ->> 'project') then
+    return true;
+  end if;
+
   foreach v_file in array p_files loop
     if v_file.seen is not null and not exists (
       select from cloud_target_files
@@ -210,7 +232,7 @@ begin
   return exists (select from abandoned_changesets where changeset_id = (p_changeset ->> 'changeset_id')::uuid);
 end $$;
 
--- Step 3 of the commit protocol. Returns the item "written" once the changeset is. If the decision is out
+-- Step 3 of the commit protocol. Returns "written" and the position once the changeset is. If the decision is out
 -- of date it writes nothing and returns a fresh load, so that deciding again costs one round trip.
 --
 -- It must stay VOLATILE and run at READ COMMITTED, with the locks and the checks as separate statements:
@@ -234,12 +256,13 @@ begin
   perform lock_for_commit(p_changeset, v_files);
 
   -- The network may deliver this very call twice.
-  if not exists (select from changesets where changeset_id = (p_changeset ->> 'changeset_id')::uuid) then
+  select position into content from changesets where changeset_id = (p_changeset ->> 'changeset_id')::uuid;
+  if not found then
     if request_key_is_bound(p_changeset) or state_has_moved(p_changeset, v_files) then
       return query select * from load_state(p_reload);
       return;
     end if;
-    perform write_changeset(p_changeset, v_files);
+    content := write_changeset(p_changeset, v_files);
   end if;
   item := '"written"';
   return next;

@@ -7,6 +7,8 @@ const changedFile = z.object({ path: z.string(), target_file_id: z.string(), ver
 const summary = z.object({
   changeset_id: z.string(),
   changeset_sequence: sequenceNumber,
+  /** Null unless it was accepted, and in a project. */
+  position: z.int().nullable(),
   intent: z.string().nullable(),
   key_name: z.string(),
   created_at: timestamp,
@@ -64,7 +66,7 @@ export function listChangesets(db: Db, filter: HistoryFilter): Promise<ListedCha
               select path, target_file_id, version, content_hash as hash from visible_changeset_files f
                where f.changeset_id = c.changeset_id order by ordinal < first_named, ordinal limit $6) file) as files
        from (${path === undefined ? PAGE_OF_PROJECT : PAGE_OF_PATH}) page,
-            lateral (select changeset_id, changeset_sequence, intent, key_name, created_at, erased
+            lateral (select changeset_id, changeset_sequence, position, intent, key_name, created_at, erased
                        from visible_changesets where changeset_id = page.changeset_id limit 1) c
       where $4::timestamptz is null or created_at >= $4
       order by changeset_sequence desc`,
@@ -102,7 +104,7 @@ export type ChangedFile = DetailedChangeset["files"][number];
 export function findChangesets(db: Db, ids: string[]): Promise<DetailedChangeset[]> {
   return db.query(
     detailed,
-    `select changeset_id, changeset_sequence, intent, key_name, created_at, erased, project, status, code, whole,
+    `select changeset_id, changeset_sequence, position, intent, key_name, created_at, erased, project, status, code, whole,
             (select coalesce(json_agg(json_build_object(
                       'path', f.path, 'target_file_id', target_file_id, 'version', f.version, 'hash', f.content_hash,
                       'bytes', t.bytes, 'current_path', t.path, 'before_path', placed -> target_file_id::text ->> 'path',

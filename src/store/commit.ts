@@ -16,6 +16,8 @@ export interface Changeset extends Partial<RequestKey> {
   request?: string;
   reply?: string;
   reverts?: string[];
+  /** The position at which the project must still be. */
+  seen_position?: number;
   files: FileWrite[];
 }
 
@@ -58,13 +60,15 @@ export interface LogWrite {
   observation_ids?: string[];
 }
 
+export type CommitOutcome = { written: true; position: number | undefined } | { written: false; fresh: LoadResult };
+
 /** Writes the changeset, or writes nothing and returns `reload` afresh because the state has moved. */
 export async function commitChangeset(
   db: Db,
   { files, ...changeset }: Changeset,
   reload: LoadRequest,
   lockTimeoutMs: number,
-): Promise<LoadResult | undefined> {
+): Promise<CommitOutcome> {
   // Each long text is a parameter of its own, so that no copy of it is made inside JSON or a joined list.
   const texts = files.flatMap(({ imported, attempt }) => [imported?.content, attempt?.pdcp_content, attempt?.splices]);
   const described = files.map(({ imported, attempt, ...file }) => ({
@@ -83,7 +87,8 @@ export async function commitChangeset(
     ],
   );
   // Only a word from Postgres counts: an empty answer must never pass for a commit.
-  return rows[0]?.item === "written" ? undefined : parseLoad(rows);
+  if (rows[0]?.item !== "written") return { written: false, fresh: parseLoad(rows) };
+  return { written: true, position: rows[0].content === null ? undefined : Number(rows[0].content) };
 }
 
 /**

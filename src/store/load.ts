@@ -47,7 +47,11 @@ export type Occupant = z.infer<typeof occupant>;
 
 const context = z.object({
   /** The attempt already bound to the request key. Erasure blanks both fields. */
-  prior: z.object({ fingerprint: z.string().nullable(), reply: z.string().nullable() }).nullish(),
+  prior: z
+    .object({ fingerprint: z.string().nullable(), reply: z.string().nullable(), position: z.int().nullable() })
+    .nullish(),
+  /** That of the project named. */
+  position: z.int().optional(),
   /** The target of the named parent, if that is a rejected attempt. */
   rejected_parent_target: z.string().nullish(),
   observations: listOf(observationSchema),

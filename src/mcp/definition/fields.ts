@@ -33,6 +33,8 @@ export const parentLogId = z.string().max(128).describe("The pdcp_log_id of the 
 
 export const project = projectName.optional().describe('Default: the key\'s, or "default".');
 
+export const position = z.int32().nonnegative();
+
 /** A count that is clamped to its cap, not refused. */
 export function capped(
   description: string,

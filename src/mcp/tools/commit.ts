@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { entrySchema } from "../../core/edit/entry.ts";
 import { commit } from "../../service/project/write/commit.ts";
-import { changesetFields } from "../definition/fields.ts";
+import { changesetFields, position } from "../definition/fields.ts";
 import { defineTool } from "../definition/tool.ts";
 
 export default defineTool({
@@ -14,6 +14,7 @@ export default defineTool({
   input: z.strictObject({
     ...changesetFields,
     files: z.array(entrySchema).min(1).describe("One entry for each file, up to 256"),
+    expected_position: position.optional().describe("Refuse unless the project is still here"),
     strict: z.boolean().optional().describe("Refuse if a file changed since rev"),
   }),
   example: {

@@ -1,4 +1,4 @@
-import { type Changeset, commitChangeset } from "../../store/commit.ts";
+import { type Changeset, type CommitOutcome, commitChangeset } from "../../store/commit.ts";
 import { isDatabaseError } from "../../store/errors.ts";
 import type { LoadRequest } from "../../store/load.ts";
 import type { Caller } from "../caller.ts";
@@ -17,6 +17,8 @@ const MAX_BACKOFF_MS = 250;
 /** A reply and, unless it leaves no trace, what must be stored before it is true. */
 export interface Decision {
   reply: Reply;
+  /** Whether the reply is to give the changeset's position, which only Postgres knows. */
+  givesPosition?: boolean;
   changeset?: Omit<Changeset, "files" | "reply"> & { files: PlannedWrite[] };
 }
 
@@ -60,7 +62,7 @@ export async function rehearse(caller: Caller, request: LoadRequest, decide: Dec
 async function commit(
   caller: Caller,
   { targets }: State,
-  { reply, changeset }: Decision,
+  { reply, givesPosition, changeset }: Decision,
   request: LoadRequest,
   deadline: number,
 ): Promise<{ reply: Reply } | { fresh?: State }> {
@@ -69,20 +71,19 @@ async function commit(
   const files = changeset.files.map(({ text: _text, ...write }) => write);
   const stored = { ...changeset, files, reply: keepReply ? JSON.stringify(reply) : undefined };
   const reload = prepareLoad(caller, request);
+  let outcome: CommitOutcome;
   try {
-    const moved = await waitingForLocks(deadline, (waitMs) =>
-      commitChangeset(caller.db, stored, reload.request, waitMs),
-    );
-    if (moved) return { fresh: reload.complete(moved) };
+    outcome = await waitingForLocks(deadline, (waitMs) => commitChangeset(caller.db, stored, reload.request, waitMs));
   } catch (error) {
     if (isDatabaseError(error, "unreachable")) return { reply: outcomeUnknown() };
     if (isDatabaseError(error, "lost_race")) return {};
     throw error;
   }
+  if (!outcome.written) return { fresh: reload.complete(outcome.fresh) };
   for (const write of changeset.files) {
     const before = targets.find((target) => target?.id === write.target_file_id);
     const head = headAfter(write, before, changeset.project);
     if (head) cacheHead(caller, head);
   }
-  return { reply };
+  return { reply: givesPosition ? { ...reply, position: outcome.position } : reply };
 }

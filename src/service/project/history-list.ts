@@ -25,9 +25,10 @@ export async function listPage(caller: Caller, filter: ListFilter, before: numbe
 }
 
 export function describeChange(changeset: ListedChangeset): object {
-  const { changeset_id, intent, key_name, created_at, erased, file_count, files } = changeset;
+  const { changeset_id, position, intent, key_name, created_at, erased, file_count, files } = changeset;
   return {
     changeset_id,
+    position,
     intent,
     key_name,
     created_at,

@@ -79,7 +79,7 @@ test("a dry run writes nothing, and neither binds nor reads its key", async () =
   expect(await service.sql("select from changesets where tenant_id = $1", [project.tenantId])).toHaveLength(1);
 
   const receipt = await project.land(files, KEY);
-  expect(preview).toEqual({ ...receipt, status: "preview", changeset_id: null });
+  expect(preview).toEqual({ ...receipt, position: 1, status: "preview", changeset_id: null });
   expect(await project.revert([receipt.changeset_id], dry)).toMatchObject({ status: "preview" });
   expect(await project.tree()).toEqual(AFTER);
 });

@@ -20,6 +20,7 @@ export interface ChangesetRequest {
   intent: string;
   client_request_id?: string;
   dry_run?: boolean;
+  expected_position?: number;
 }
 
 export interface Proposal {
@@ -45,12 +46,14 @@ export function runChangeset(
 
   const decide: Decide = async (state) => {
     const recalled = print === undefined ? undefined : recall(state, print);
-    if (recalled && recalled !== "conflict") return { reply: recalled };
+    if (recalled && recalled !== "conflict") return { reply: withOwnPosition(recalled, state) };
     const changeset_id = crypto.randomUUID();
-    const outcome = recalled ? keyConflict() : (checkIntent(request) ?? (await plan(state, changeset_id)));
+    const outcome = recalled
+      ? keyConflict()
+      : (checkIntent(request) ?? checkPosition(request, state) ?? (await plan(state, changeset_id)));
     if (isFailure(outcome) && outcome.status !== "rejected") return { reply: outcome };
 
-    const identity = { changeset_id: dry_run ? null : changeset_id, deduplicated: false };
+    const identity = { changeset_id: dry_run ? null : changeset_id, deduplicated: false, position: state.position };
     const intent = escapedIfUnstorable(request.intent);
     // A conflict is logged under no key, so that the first binding stays.
     const changeset = { changeset_id, project, tool, intent, ...(!recalled && { ...requestKey, fingerprint: print }) };
@@ -61,10 +64,28 @@ export function runChangeset(
     const reverts = load.reverts?.filter((id) => !state.reversions.some((done) => done.changeset_id === id));
     return {
       reply: { status: dry_run ? "preview" : "accepted", ...identity, ...receiptOf(outcome) },
-      changeset: { ...changeset, status: "accepted", reverts, files: outcome.map(({ write }) => write) },
+      givesPosition: true,
+      changeset: {
+        ...changeset,
+        status: "accepted",
+        reverts,
+        seen_position: request.expected_position,
+        files: outcome.map(({ write }) => write),
+      },
     };
   };
   return (dry_run ? rehearse : transact)(caller, { ...load, ...requestKey }, decide);
+}
+
+/** A reply is recorded before its changeset has a position. */
+function withOwnPosition(recorded: Reply, { prior }: State): Reply {
+  return isFailure(recorded) ? recorded : { ...recorded, position: prior?.position };
+}
+
+function checkPosition({ expected_position: expected }: ChangesetRequest, { position }: State): Failure | undefined {
+  if (expected === undefined || expected === position) return undefined;
+  const detail = `The position is ${position}, not ${expected}. See what changed with since_position in patchdiff_history. ${NEW_KEY_ADVICE}`;
+  return failure("rejected", "conflict", detail, { failures: [] });
 }
 
 function keyConflict(): Failure {
