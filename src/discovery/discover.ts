@@ -20,7 +20,7 @@ export function languageOf(filename: string, contentType: string): string | unde
 }
 
 /** Lists the symbols of LF text. */
-export async function discover(text: string, language: string | undefined): Promise<Outline> {
+export async function discover(text: string, language: string | undefined, owner: string = ""): Promise<Outline> {
   const known = LANGUAGES.find(({ name }) => name === language);
   if (!known) {
     const names = LANGUAGES.map(({ name }) => name).join(", ");
@@ -33,7 +33,7 @@ export async function discover(text: string, language: string | undefined): Prom
   const shift = text.startsWith(BOM) ? BOM.length : 0;
   const shifted = (offset: number | null): number | null => (offset === null ? null : offset + shift);
   try {
-    const findings = await known.scan(text.slice(shift));
+    const findings = await known.scan({ text: text.slice(shift), owner });
     return {
       ok: true,
       language: known.name,

@@ -14,13 +14,14 @@ import { scanMarkdown } from "./data/markdown.ts";
 import { scanToml } from "./data/toml.ts";
 import { scanYaml } from "./data/yaml.ts";
 import type { Findings } from "./parsing/findings.ts";
+import type { Input } from "./parsing/kept-trees.ts";
 
 interface Language {
   name: string;
   extensions: string[];
   /** Media subtypes other than its name, without `x-`. */
   subtypes?: string[];
-  scan: (text: string) => Findings | Promise<Findings>;
+  scan: (input: Input) => Findings | Promise<Findings>;
 }
 
 export const LANGUAGES: Language[] = [

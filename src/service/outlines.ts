@@ -43,7 +43,7 @@ export function outliner(caller: Caller): Outliner {
     if (!outline) {
       caller.usage.parses++;
       // Cloned, because a name sliced from the text would keep all of the text alive.
-      outline = structuredClone(await discover(text, language));
+      outline = structuredClone(await discover(text, language, caller.key.tenant_id));
       outlines.set(key, outline);
     }
     return outline;

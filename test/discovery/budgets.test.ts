@@ -89,7 +89,8 @@ test("1,000 parses leak nothing", async () => {
     await fresh.outline("a.py", `${sampleText("a.py")}x = = 1\n`, { times });
     return fresh.heap();
   };
-  const warm = await heapAfter(20);
+  const warm = await heapAfter(200);
   expect(warm.highWater).toBeGreaterThan(0);
-  expect(await heapAfter(500)).toEqual(warm);
+  // Kept trees come and go in varying places, while one leaked tree a parse would take megabytes.
+  expect((await heapAfter(500)).highWater - warm.highWater).toBeLessThan(MIB / 16);
 });

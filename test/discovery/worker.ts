@@ -20,7 +20,7 @@ export default {
     if (pathname === "/heap") return Response.json({ size: memory?.buffer.byteLength, highWater: heapHighWater() });
     const { filename, contentType = "text/plain", text, times = 1 } = await request.json();
     const language = languageOf(filename, contentType);
-    for (let run = 1; run < times; run++) await discover(text, language);
+    for (let run = 1; run < times; run++) await discover(`${text}${" ".repeat(run % 40)}`, language);
     return Response.json(await discover(text, language));
   },
 };

@@ -1,6 +1,8 @@
 import type { Node, TreeCursor } from "web-tree-sitter";
 import { checkBudget } from "../parsing/budget.ts";
 import { Findings } from "../parsing/findings.ts";
+import { firstErrorAt } from "../parsing/first-error.ts";
+import type { Input } from "../parsing/kept-trees.ts";
 import { withTree } from "../parsing/tree-sitter.ts";
 import { type Declaration, declared, field, type Grammar, type Place } from "./grammar.ts";
 
@@ -29,18 +31,19 @@ interface Scope {
 }
 
 /** With a `fallback`, text that `grammar` finds broken is read as the fallback if that finds it sound. */
-export function codeScanner(grammar: Grammar, fallback?: Grammar): (text: string) => Promise<Findings> {
-  return async (text) => {
-    const findings = await scan(grammar, text);
+export function codeScanner(grammar: Grammar, fallback?: Grammar): (input: Input) => Promise<Findings> {
+  return async (input) => {
+    const findings = await scan(grammar, input);
     if (!fallback || findings.syntaxErrorAt === null) return findings;
-    const second = await scan(fallback, text);
+    const second = await scan(fallback, input);
     return second.syntaxErrorAt === null ? second : findings;
   };
 }
 
-function scan(grammar: Grammar, text: string): Promise<Findings> {
-  return withTree(grammar.wasm, text, (tree, syntaxErrorAt) => {
-    const findings = new Findings(text);
+function scan(grammar: Grammar, input: Input): Promise<Findings> {
+  return withTree(grammar.wasm, input, (tree) => {
+    const findings = new Findings(input.text);
+    const syntaxErrorAt = firstErrorAt(tree, input.text);
     if (syntaxErrorAt !== null) findings.addError(syntaxErrorAt);
     grammar.check?.(tree.rootNode, findings);
     const cursor = tree.walk();

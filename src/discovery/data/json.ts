@@ -1,6 +1,7 @@
 import { visit } from "jsonc-parser";
 import { checkBudget } from "../parsing/budget.ts";
 import { Findings } from "../parsing/findings.ts";
+import type { Input } from "../parsing/kept-trees.ts";
 import { addConfigSymbols, type ConfigValue, escapeKey } from "./config.ts";
 
 /** Builds the tree from events, because the library's own keeps a node for every number in an array. */
@@ -38,7 +39,7 @@ class TreeBuilder {
   }
 }
 
-export function scanJson(text: string): Findings {
+export function scanJson({ text }: Input): Findings {
   const findings = new Findings(text);
   const tree = new TreeBuilder();
   let extensionAt = Number.POSITIVE_INFINITY;
@@ -83,8 +84,8 @@ export function scanJson(text: string): Findings {
 }
 
 /** A `.jsonc` file never has to stay strict. */
-export function scanJsonc(text: string): Findings {
-  const findings = scanJson(text);
+export function scanJsonc(input: Input): Findings {
+  const findings = scanJson(input);
   findings.extensionAt = undefined;
   return findings;
 }

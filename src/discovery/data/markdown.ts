@@ -2,6 +2,7 @@ import MarkdownIt, { type Token } from "markdown-it";
 import { countNewlines } from "../../core/text/lines.ts";
 import { checkBudget } from "../parsing/budget.ts";
 import { Findings, type FoundSymbol } from "../parsing/findings.ts";
+import type { Input } from "../parsing/kept-trees.ts";
 
 const FRONT_MATTER = /^(---|\+\+\+)[ \t]*\n(?!\n)(?:[\s\S]*?\n)??(?:\1|\.\.\.)[ \t]*(?:\n|$)/;
 
@@ -32,7 +33,7 @@ markdown.block.State = class extends StateBlock {
   }
 };
 
-export function scanMarkdown(text: string): Findings {
+export function scanMarkdown({ text }: Input): Findings {
   checkBudget("Markdown lines", countNewlines(text));
   const findings = new Findings(text);
   const lineStarts = [0, ...Array.from(text.matchAll(/\n/g), ({ index }) => index + 1)];

@@ -2,14 +2,18 @@ import wasm from "@tree-sitter-grammars/tree-sitter-toml/tree-sitter-toml.wasm";
 import type { Node } from "web-tree-sitter";
 import { checkBudget } from "../parsing/budget.ts";
 import { Findings } from "../parsing/findings.ts";
+import { firstErrorAt } from "../parsing/first-error.ts";
+import type { Input } from "../parsing/kept-trees.ts";
 import { withTree } from "../parsing/tree-sitter.ts";
 import { addConfigSymbols, type ConfigPair, type ConfigValue, escapeKey } from "./config.ts";
 
 const KEYS = ["bare_key", "quoted_key"];
 
-export function scanToml(text: string): Promise<Findings> {
-  return withTree(wasm, text, ({ rootNode: root }, syntaxErrorAt) => {
-    const findings = new Findings(text);
+export function scanToml(input: Input): Promise<Findings> {
+  return withTree(wasm, input, (tree) => {
+    const root = tree.rootNode;
+    const findings = new Findings(input.text);
+    const syntaxErrorAt = firstErrorAt(tree, input.text);
     if (syntaxErrorAt !== null) findings.addError(syntaxErrorAt);
     for (const comment of root.descendantsOfType("comment")) findings.addComment(comment.startIndex, comment.endIndex);
     addConfigSymbols(findings, tableValue(root, 0, findings), null, null);

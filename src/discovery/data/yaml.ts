@@ -1,11 +1,12 @@
 import { Composer, CST, isMap, isScalar, isSeq, Lexer, type Pair, type ParsedNode, Parser } from "yaml";
 import { checkBudget } from "../parsing/budget.ts";
 import { Findings } from "../parsing/findings.ts";
+import type { Input } from "../parsing/kept-trees.ts";
 import { addConfigSymbols, type ConfigPair, type ConfigValue, escapeKey } from "./config.ts";
 
 type ErrorSource = number | [number, ...number[]] | { offset: number };
 
-export function scanYaml(text: string): Findings {
+export function scanYaml({ text }: Input): Findings {
   const findings = new Findings(text);
   // The library's check for repeated keys is quadratic, so `pairsOf` makes it.
   const composer = new Composer({ uniqueKeys: false, schema: "failsafe", keepSourceTokens: true });

@@ -1,7 +1,7 @@
 import { Language, type ParseCallback, Parser, type Tree } from "web-tree-sitter";
 import runtimeWasm from "web-tree-sitter/web-tree-sitter.wasm";
 import { checkBudget, exceeds, OverBudget } from "./budget.ts";
-import { firstErrorAt } from "./first-error.ts";
+import { type Input, KeptTrees } from "./kept-trees.ts";
 
 const PAGES_PER_MIB = 16;
 const MAX_HEAP_MIB = 64;
@@ -11,28 +11,51 @@ const CHUNK_UNITS = 4096;
 
 interface Runtime {
   grammars: Map<WebAssembly.Module, Language>;
+  trees: KeptTrees;
   /** True while nothing has been parsed since start-up or the last reset. */
   fresh: boolean;
   reset: () => void;
 }
 
-type TreeReader<T> = (tree: Tree, syntaxErrorAt: number | null) => T;
-
 let started: Promise<Runtime> | undefined;
 
-/** Parses `text` within the budgets. The tree lives only while `read` runs. */
-export async function withTree<T>(grammar: WebAssembly.Module, text: string, read: TreeReader<T>): Promise<T> {
+/** Parses a text within the budgets. The tree may be used only while `read` runs, and `read` may run twice. */
+export function withTree<T>(grammar: WebAssembly.Module, input: Input, read: (tree: Tree) => T): Promise<T> {
+  return withRuntime((runtime) => read(treeOf(runtime, grammar, input)));
+}
+
+/** The same for two versions of a text, of which the second costs only what differs. */
+export function withTrees<T>(
+  grammar: WebAssembly.Module,
+  [before, after]: [Input, Input],
+  read: (before: Tree, after: Tree) => T,
+): Promise<T> {
+  return withRuntime((runtime) => {
+    // A copy, because making room for the second tree may delete the first.
+    const first = treeOf(runtime, grammar, before).copy();
+    try {
+      return read(first, treeOf(runtime, grammar, after));
+    } finally {
+      first.delete();
+    }
+  });
+}
+
+async function withRuntime<T>(work: (runtime: Runtime) => T): Promise<T> {
   started ??= start();
   const runtime = await started;
   for (;;) {
     const wasFresh = runtime.fresh;
+    runtime.fresh = false;
     try {
-      return parse(runtime, grammar, text, read);
+      const result = work(runtime);
+      runtime.trees.trim();
+      return result;
     } catch (error) {
       if (error instanceof OverBudget) throw error;
       // A trap leaves the heap in an unknown state.
       runtime.reset();
-      // Other grammars may have held the missing memory, and the answer must not depend on earlier parses.
+      // Other grammars and trees may have held the missing memory, and the answer must not depend on earlier parses.
       if (wasFresh) throw new OverBudget(`stopped the parser, which has ${MAX_HEAP_MIB} MiB`, { cause: error });
     }
   }
@@ -58,8 +81,17 @@ async function start(): Promise<Runtime> {
   const stackTop = stackPointer.value;
   const runtime: Runtime = {
     grammars: new Map(),
+    trees: new KeptTrees(),
     fresh: true,
     reset(): void {
+      for (const tree of runtime.trees.release()) {
+        try {
+          // Left alone, its finalizer would later free memory that a new parse owns.
+          tree.delete();
+        } catch {
+          // The finalizer is off by now, and the heap is about to go.
+        }
+      }
       new Uint8Array(memory.buffer).fill(0).set(snapshot);
       stackPointer.value = stackTop;
       runtime.grammars.clear();
@@ -69,10 +101,28 @@ async function start(): Promise<Runtime> {
   return runtime;
 }
 
-function parse<T>(runtime: Runtime, grammar: WebAssembly.Module, text: string, read: TreeReader<T>): T {
-  runtime.fresh = false;
-  const language = runtime.grammars.get(grammar) ?? Language.loadSync(grammar);
-  runtime.grammars.set(grammar, language);
+function treeOf({ grammars, trees }: Runtime, grammar: WebAssembly.Module, input: Input): Tree {
+  const language = grammars.get(grammar) ?? Language.loadSync(grammar);
+  grammars.set(grammar, language);
+  const kept = trees.find(input, language);
+  if (kept) return kept;
+  const similar = trees.adapt(input, language);
+  try {
+    trees.trim(input.text.length);
+    let tree = parse(language, input.text, similar);
+    // Recovery from an error depends on what was reused, and a warm isolate must answer as a cold one does.
+    if (similar && tree.rootNode.hasError) {
+      tree.delete();
+      tree = parse(language, input.text);
+    }
+    trees.add(input, tree);
+    return tree;
+  } finally {
+    similar?.delete();
+  }
+}
+
+function parse(language: Language, text: string, similar?: Tree): Tree {
   let steps = 0;
   let reads = 0;
   let parsing = true;
@@ -80,31 +130,25 @@ function parse<T>(runtime: Runtime, grammar: WebAssembly.Module, text: string, r
   const input: ParseCallback = (index) =>
     parsing && exceeds("reads of the text", ++reads) ? "" : chunkAt(text, index);
   const parser = new Parser();
-  let tree: Tree | null = null;
   try {
-    tree = parser
+    const tree = parser
       .setLanguage(language)
-      .parse(input, null, { progressCallback: () => exceeds("parser steps", ++steps) });
+      .parse(input, similar, { progressCallback: () => exceeds("parser steps", ++steps) });
+    if (exceeds("reads of the text", reads)) tree?.delete();
     checkBudget("parser steps", steps);
     checkBudget("reads of the text", reads);
     if (!tree) throw new Error("tree-sitter returned no tree");
-    reads = 0;
-    const syntaxErrorAt = firstErrorAt(parser, tree, input, text);
     // The tree fetches every node's text through `input` too.
     parsing = false;
-    return read(tree, syntaxErrorAt);
+    return tree;
   } finally {
-    // Even after a trap: left alone, their finalizers would later free memory that a new parse owns.
-    try {
-      tree?.delete();
-    } finally {
-      parser.delete();
-    }
+    // Even after a trap: left alone, its finalizer would later free memory that a new parse owns.
+    parser.delete();
   }
 }
 
 /** Never splits a surrogate pair, which the lexer would take for an error. */
-function chunkAt(text: string, index: number): string {
+export function chunkAt(text: string, index: number): string {
   const end = index + CHUNK_UNITS;
   return text.slice(index, (text.codePointAt(end - 1) ?? 0) > 0xffff ? end + 1 : end);
 }
