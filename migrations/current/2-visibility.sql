@@ -22,7 +22,7 @@ begin
   end loop;
 
   foreach v_table in array array['target_snapshots', 'path_events', 'append_only_pdcp_logs',
-                                 'append_only_manifest_ledger', 'replay_checkpoints'] loop
+                                 'append_only_manifest_ledger', 'replay_checkpoints', 'keyframes'] loop
     execute format('create policy in_reach on %I using (tenant_id = caller_tenant()
                     and (not caller_is_scoped() or caller_sees_target(target_file_id)))', v_table);
   end loop;

@@ -60,8 +60,22 @@ begin
   return v_context;
 end $$;
 
+-- The version whose text a Worker holds, if the steps since are recent and smaller than the text.
+create function cached_version_of(p_target_file_id uuid, p_version integer, p_text_bytes integer, p_hash text)
+returns integer language plpgsql stable as $$
+begin
+  return (select max(before_version)
+            from (select before_version, before_hash, sum(octet_length(splices)) over (order by after_version desc) as bytes
+                    from append_only_pdcp_logs
+                   where target_file_id = p_target_file_id and after_version > p_version - 64) recent
+           where before_hash = p_hash and bytes < p_text_bytes);
+end $$;
+
 -- Step 1 of the commit protocol, and every read of text. STABLE, so all of it sees one snapshot.
--- The first row is the context; each further row is a target that was found.
+-- The first row is the context; each further row is a target that was found. src/store/load.ts describes the fields.
+--
+-- Heads must come from this snapshot, so too many are refused. History never changes, so what does not fit is left
+-- out, and the Worker fetches what it needs afterwards.
 --
 -- Here and in commit_changeset each statement is a lookup by key. It is planned once for a connection, and
 -- never as a scan, which would suit a new, empty table and then grow with it.
@@ -69,12 +83,21 @@ create function load_state(p_load jsonb) returns table (item json, content text)
 set plan_cache_mode = force_generic_plan set enable_seqscan = off set jit = off as $$
 declare
   v_context jsonb := load_context(p_load);
-  v_budget bigint := (p_load ->> 'max_bytes')::bigint;
+  v_max_bytes bigint := (p_load ->> 'max_bytes')::bigint;
+  v_head_bytes bigint := 0;
+  v_history_bytes bigint := 0;
   v_wanted record;
   v_target cloud_target_files;
+  v_version integer;
+  v_hash text;
+  v_made_by uuid;
   v_has_text boolean;
   v_cached_version integer;
   v_since integer;
+  v_room bigint;
+  v_reach record;
+  v_nearest record;
+  v_route json;
 begin
   return query select v_context::json, null::text;
   -- A project commit's key is looked up before its paths resolve: a retry must not fail on their size.
@@ -84,7 +107,8 @@ begin
 
   for v_wanted in
     select * from rows from (jsonb_to_recordset(p_load -> 'targets')
-      as (id uuid, path text, since integer, cached_hash text, max_text_bytes integer, with_events boolean))
+      as (id uuid, path text, version integer, since integer, cheap_steps_only boolean, cached_hash text,
+          max_text_bytes integer, with_events boolean))
       with ordinality
   loop
     if v_wanted.id is not null then
@@ -95,50 +119,87 @@ begin
     end if;
     continue when not found;
 
-    -- The limit counts cached text too, so that it does not depend on which isolate asks.
-    v_has_text := coalesce(octet_length(v_target.current_content) <= v_wanted.max_text_bytes, true);
-    if v_has_text then
-      v_budget := v_budget - octet_length(v_target.current_content);
-    end if;
-    if v_wanted.since < v_target.version then
-      v_budget := v_budget - (select coalesce(sum(octet_length(splices) + 160), 0) from append_only_pdcp_logs
-                               where target_file_id = v_target.target_file_id and after_version > v_wanted.since);
-    end if;
-    if v_budget < 0 then
-      raise 'too much stored text for one call' using errcode = 'PD413';
+    v_version := coalesce(v_wanted.version, v_target.version);
+    v_hash := v_target.current_hash;
+    v_made_by := null;
+    if v_wanted.version is not null then
+      select hash, changeset_id into v_hash, v_made_by from version_of(v_target.target_file_id, v_version);
+      continue when not found;
     end if;
 
-    -- A Worker that holds a recent version gets the splices that it missed instead of the text.
+    content := null;
     v_cached_version := null;
-    if v_wanted.cached_hash = v_target.current_hash then
-      v_cached_version := v_target.version;
-    elsif v_wanted.cached_hash is not null then
-      select max(before_version) into v_cached_version
-        from (select before_version, before_hash, sum(octet_length(splices)) over (order by after_version desc) as bytes
-                from append_only_pdcp_logs
-               where target_file_id = v_target.target_file_id and after_version > v_target.version - 64) recent
-       where before_hash = v_wanted.cached_hash and bytes < octet_length(v_target.current_content);
+    v_has_text := coalesce(octet_length(v_target.current_content) <= v_wanted.max_text_bytes, true);
+    if v_version = v_target.version then
+      -- The limit counts cached text too, so that it does not depend on which isolate asks.
+      v_head_bytes := v_head_bytes + case when v_has_text then octet_length(v_target.current_content) else 0 end;
+      if v_head_bytes > v_max_bytes then
+        raise 'too much stored text for one call' using errcode = 'PD413';
+      end if;
+      -- A Worker that holds a recent version gets the splices that it missed instead of the text.
+      if v_wanted.cached_hash = v_hash then
+        v_cached_version := v_version;
+      elsif v_wanted.cached_hash is not null then
+        v_cached_version := cached_version_of(v_target.target_file_id, v_version, octet_length(v_target.current_content),
+                                              v_wanted.cached_hash);
+      end if;
+      if v_has_text and v_cached_version is null then
+        content := v_target.current_content;
+      end if;
     end if;
-    v_since := least(v_wanted.since, v_cached_version, v_target.version);
 
-    return query select json_build_object(
+    v_since := v_version;
+    if v_wanted.since < v_version then
+      v_room := v_max_bytes - v_head_bytes - v_history_bytes;
+      if v_wanted.cheap_steps_only then
+        v_room := least(v_room, keyframe_span(''));
+      end if;
+      v_reach := reach_of_steps(v_target.target_file_id, v_version, v_wanted.since, v_room);
+      if v_reach.version = v_wanted.since and v_reach.bytes <= v_room then
+        v_since := v_wanted.since;
+        v_history_bytes := v_history_bytes + v_reach.bytes;
+      elsif not p_load ? 'steps_may_be_left_out' then
+        raise 'too much stored text for one call' using errcode = 'PD413';
+      end if;
+    end if;
+    v_since := least(v_since, v_cached_version);
+
+    v_route := null;
+    if v_has_text and v_version < v_target.version then
+      select * into v_nearest from nearest_text(v_target.target_file_id, v_version);
+      v_reach := reach_of_steps(v_target.target_file_id, v_nearest.version, v_version, v_max_bytes / 2);
+      v_reach.bytes := v_reach.bytes + octet_length(v_nearest.content);
+      -- Asked for alone, a version always gets its route.
+      if v_head_bytes + v_history_bytes = 0 or v_head_bytes + v_history_bytes + v_reach.bytes <= v_max_bytes then
+        v_history_bytes := v_history_bytes + v_reach.bytes;
+        content := v_nearest.content;
+        v_route := json_build_object(
+          'from', v_nearest.version, 'to', v_reach.version,
+          'steps', steps_between(v_target.target_file_id, least(v_nearest.version, v_reach.version),
+                                 greatest(v_nearest.version, v_reach.version)));
+      end if;
+    end if;
+
+    item := json_build_object(
       'index', v_wanted.ordinality - 1,
       'id', v_target.target_file_id,
       'project', v_target.project,
       'content_type', v_target.content_type,
-      'version', v_target.version,
-      'hash', v_target.current_hash,
+      'version', v_version,
+      'hash', v_hash,
+      'made_by', v_made_by,
+      'head_version', v_target.version,
+      'head_hash', v_target.current_hash,
       'editing_cycle_id', v_target.active_editing_cycle_id,
       'path_event_count', v_target.path_event_count,
       'placement', placement_of(v_target),
+      'has_text', v_has_text,
       'cached_version', v_cached_version,
-      'steps', case when v_since < v_target.version then (
-        select json_agg(json_build_object('version', after_version, 'before_hash', before_hash,
-                                          'changeset_id', changeset_id, 'splices', splices::json) order by after_version)
-          from append_only_pdcp_logs where target_file_id = v_target.target_file_id and after_version > v_since) end,
+      'route', v_route,
+      'steps', case when v_since < v_version then steps_between(v_target.target_file_id, v_since, v_version) end,
       'events', case when v_wanted.with_events then (
         select json_agg(e order by event_index) from visible_path_events e
-         where e.target_file_id = v_target.target_file_id) end
-    ), case when v_has_text and v_cached_version is null then v_target.current_content end;
+         where e.target_file_id = v_target.target_file_id) end);
+    return next;
   end loop;
 end $$;

@@ -19,6 +19,16 @@ export class DamagedTargetError extends Error {
   override readonly name = "DamagedTargetError";
 }
 
+/** Thrown where the old versions that one call wants are more than it may hold. */
+export class TooMuchTextError extends Error {
+  override readonly name = "TooMuchTextError";
+}
+
+function tooMuchText(): Failure {
+  const detail = `One call may load ${LIMITS.loadedBytesPerCall} bytes of text. Name fewer files or changesets.`;
+  return failure("invalid_argument", "request_too_large", detail);
+}
+
 function damaged(): Failure {
   const detail = "Stored text no longer matches its hash. Nothing was written. Ask the operator to run an audit.";
   return failure("failed", "stored_text_damaged", detail);
@@ -27,6 +37,7 @@ function damaged(): Failure {
 /** The one mapping from anything thrown to what the caller is told. */
 export function failureOf(error: unknown): Failure {
   if (error instanceof DamagedTargetError) return damaged();
+  if (error instanceof TooMuchTextError) return tooMuchText();
   if (!(error instanceof DatabaseError)) {
     return failure(
       "failed",
@@ -37,12 +48,8 @@ export function failureOf(error: unknown): Failure {
   switch (error.kind) {
     case "key_refused":
       return failure("failed", "unauthorized", "The key is revoked or expired. Ask the operator for a new one.");
-    case "too_much_text": {
-      const detail =
-        `One call may load ${LIMITS.loadedBytesPerCall} bytes of text and history. ` +
-        "Name fewer files, or use their current revs.";
-      return failure("invalid_argument", "request_too_large", detail);
-    }
+    case "too_much_text":
+      return tooMuchText();
     case "stored_text_damaged":
       return damaged();
     case "lock_timeout":

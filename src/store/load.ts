@@ -9,9 +9,14 @@ import { asUuid } from "./rows.ts";
 
 /** A target by id, deleted or not, or the live one at a path of the request's project. */
 export type WantedTarget = ({ id: string } | { path: string }) & {
-  /** Also load the steps after this version. */
+  /**
+   * Give the text, version and hash as they were at this version; the placement stays today's. A target that has no
+   * such version is not found. One load may want a target at several versions.
+   */
+  version?: number;
+  /** Also load the steps after this version, up to the one given. */
   since?: number;
-  /** Leave out a text that is longer than this. */
+  /** Leave out the text if the head's is longer than this. */
   max_text_bytes?: number;
   with_events?: boolean;
   /** The hash of a text that the Worker already holds. */
@@ -71,6 +76,15 @@ const step = z
     }),
   );
 
+/** The way from the nearest stored text towards an old version. Where keyframes are missing, it stops short. */
+const route = z.object({
+  from: z.int(),
+  to: z.int(),
+  /** Oldest first, whichever way it leads. */
+  steps: listOf(step),
+});
+export type Route = z.infer<typeof route>;
+
 const target = z.object({
   /** Which of the wanted targets this is. */
   index: z.int(),
@@ -79,9 +93,17 @@ const target = z.object({
   content_type: z.string(),
   version: z.int(),
   hash: z.string(),
+  /** The changeset that made a version that was asked for, unless it is the import. */
+  made_by: z.string().nullable(),
+  head_version: z.int(),
+  head_hash: z.string(),
   editing_cycle_id: z.string(),
   path_event_count: z.int(),
   placement: placementSchema,
+  /** False if `max_text_bytes` left it out. */
+  has_text: z.boolean(),
+  /** Only for an old version, and only if there was room. `content` is then the text at its start. */
+  route: route.nullable(),
   /** The version that has `cached_hash`; `steps` then reach back to it, and `content` is left out. */
   cached_version: z.int().nullable(),
   steps: listOf(step),

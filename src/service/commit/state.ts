@@ -2,16 +2,20 @@ import { applySplices } from "../../core/change/splice.ts";
 import type { Timeline } from "../../core/change/timeline.ts";
 import { LIMITS } from "../../core/limits.ts";
 import { sha256 } from "../../core/text/hash.ts";
+import { utf8Length } from "../../core/text/offsets.ts";
 import type { PathEvent } from "../../core/tree/target.ts";
 import { type LoadContext, type LoadRequest, type LoadResult, loadState, type TargetRow } from "../../store/load.ts";
 import type { Caller } from "../caller.ts";
-import { DamagedTargetError } from "../failures.ts";
+import { DamagedTargetError, TooMuchTextError } from "../failures.ts";
 import { cachedHead, cacheHead, forgetHead, type Head } from "./head-cache.ts";
+import { rebuildText } from "./old-versions.ts";
 
 export interface Target extends Head, Timeline {
   events: PathEvent[];
   /** False, with an empty `text`, if the load left the text out. */
   hasText: boolean;
+  /** Where the file is now. It differs from `version` and `hash` if an old version was wanted. */
+  head: { version: number; hash: string };
 }
 
 /** One snapshot of all that a request asked for. */
@@ -23,7 +27,7 @@ export interface State extends LoadContext {
 /** A request that tells Postgres which texts need not be sent, and the means to complete its result. */
 export interface PreparedLoad {
   request: LoadRequest;
-  complete(result: LoadResult): State;
+  complete(result: LoadResult): Promise<State>;
 }
 
 export function prepareLoad(caller: Caller, request: LoadRequest): PreparedLoad {
@@ -31,9 +35,15 @@ export function prepareLoad(caller: Caller, request: LoadRequest): PreparedLoad 
   const held = request.targets.map((wanted) => cachedHead(caller, request.project, wanted));
   return {
     request: { ...request, targets: request.targets.map((wanted, at) => ({ ...wanted, cached_hash: held[at]?.hash })) },
-    complete: ({ context, targets: rows }) => {
+    complete: async ({ context, targets: rows }) => {
       const targets: State["targets"] = request.targets.map(() => undefined);
-      for (const row of rows) targets[row.index] = toTarget(caller, row, held[row.index]);
+      let rebuiltBytes = 0;
+      for (const row of rows) {
+        const target = await toTarget(caller, row, held[row.index]);
+        if (!isHead(target)) rebuiltBytes += utf8Length(target.text);
+        if (rebuiltBytes > LIMITS.loadedBytesPerCall) throw new TooMuchTextError();
+        targets[row.index] = target;
+      }
       return { ...context, targets };
     },
   };
@@ -52,7 +62,8 @@ export function guessState(caller: Caller, request: LoadRequest): State | undefi
   for (const wanted of request.targets) {
     const head = cachedHead(caller, project, wanted);
     if (!head || (wanted.since ?? head.version) !== head.version || wanted.with_events) return undefined;
-    targets.push({ ...head, steps: [], events: [], hasText: true });
+    if (wanted.version !== undefined) return undefined;
+    targets.push({ ...head, head, steps: [], events: [], hasText: true });
   }
   // Past this, the limit on loaded text could apply, and that is for Postgres to say.
   if (targets.reduce((units, { text }) => units + text.length, 0) * 3 > LIMITS.loadedBytesPerCall) return undefined;
@@ -68,9 +79,13 @@ export async function loadTarget(caller: Caller, id: string): Promise<Target | u
   return liveTarget(await load(caller, { targets: [{ id }] }));
 }
 
-function toTarget(caller: Caller, row: TargetRow, held: Head | undefined): Target {
+export function isHead({ version, head }: Target): boolean {
+  return version === head.version;
+}
+
+async function toTarget(caller: Caller, row: TargetRow, held: Head | undefined): Promise<Target> {
   const { id, project, version, hash, placement, steps, events } = row;
-  const text = held?.hash === hash ? held.text : verifiedText(caller, row, held);
+  const text = await textOf(caller, row, held);
   const target = {
     id,
     project,
@@ -81,12 +96,19 @@ function toTarget(caller: Caller, row: TargetRow, held: Head | undefined): Targe
     events,
     text: text ?? "",
     hasText: text !== undefined,
+    head: { version: row.head_version, hash: row.head_hash },
     contentType: row.content_type,
     editingCycleId: row.editing_cycle_id,
     pathEventCount: row.path_event_count,
   };
-  if (target.hasText) cacheHead(caller, target);
+  if (target.hasText && isHead(target)) cacheHead(caller, target);
   return target;
+}
+
+async function textOf(caller: Caller, row: TargetRow, held: Head | undefined): Promise<string | undefined> {
+  if (held?.hash === row.hash) return held.text;
+  if (row.version === row.head_version) return verifiedText(caller, row, held);
+  return row.has_text ? rebuildText(caller.db, row) : undefined;
 }
 
 // Without this check, an edit on top of damaged text would store a fresh, valid hash over the damage.

@@ -6,7 +6,7 @@ import { busy, outcomeUnknown } from "../failures.ts";
 import type { Reply } from "../replies.ts";
 import { contentionDeadline, waitingForLocks } from "./contention.ts";
 import { addressOf, cacheHead } from "./head-cache.ts";
-import { guessState, load, prepareLoad, type State } from "./state.ts";
+import { guessState, isHead, load, prepareLoad, type State } from "./state.ts";
 import { inTurn } from "./turns.ts";
 import { headAfter, type PlannedWrite } from "./writes.ts";
 
@@ -79,9 +79,9 @@ async function commit(
     if (isDatabaseError(error, "lost_race")) return {};
     throw error;
   }
-  if (!outcome.written) return { fresh: reload.complete(outcome.fresh) };
+  if (!outcome.written) return { fresh: await reload.complete(outcome.fresh) };
   for (const write of changeset.files) {
-    const before = targets.find((target) => target?.id === write.target_file_id);
+    const before = targets.find((target) => target && target.id === write.target_file_id && isHead(target));
     const head = headAfter(write, before, changeset.project);
     if (head) cacheHead(caller, head);
   }
