@@ -15,7 +15,8 @@ import { refuseForeignOrigin, refuseUnsafeAddress } from "./origin.ts";
 import { trackRequest } from "./request-log.ts";
 import { v1Routes } from "./v1.ts";
 
-export const app = new Hono<AppEnv>()
+// Not strict, since people paste addresses with a final slash.
+export const app = new Hono<AppEnv>({ strict: false })
   .use(trackRequest, refuseUnsafeAddress)
   // Those two take documents, and apply their own limit once they know the key.
   .use(except(["/mcp", "/v1/*"], limitSmallBody))
@@ -26,6 +27,7 @@ export const app = new Hono<AppEnv>()
     if (problem) throw new HttpFailure(failure("failed", "unhealthy", problem));
     return c.json({ status: "ok" });
   })
+  .get("/", (c) => (c.req.header("accept")?.includes("text/html") ? c.redirect("/console") : c.notFound()))
   .route("/mcp", mcpRoutes)
   .route(OAUTH_PATHS.authorize, consentRoutes)
   .route("/admin", adminRoutes)

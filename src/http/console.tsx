@@ -13,7 +13,7 @@ import { filePage } from "../console/pages/file.tsx";
 import { folderPage } from "../console/pages/folder.tsx";
 import { projectsPage } from "../console/pages/projects.tsx";
 import { revertPage, submitRevert } from "../console/pages/revert.tsx";
-import { requireSession, signIn, signOut } from "../console/pages/session.tsx";
+import { requireSession, signOut, takeSignIn } from "../console/pages/session.tsx";
 import type { AppEnv } from "../web/context.ts";
 import { notFound } from "../web/errors.ts";
 
@@ -45,9 +45,8 @@ export const consoleRoutes = new Hono<AppEnv>()
   .route("/", assetRoutes)
   .use(neverStore, csrf())
   .get("/sign-in", (c) => c.redirect(link("")))
-  .post("/sign-in", signIn)
   .post("/sign-out", signOut)
-  .use(requireSession)
+  .use(takeSignIn, requireSession)
   .get("/", projectsPage)
   .get("/files", folderPage)
   .get("/files/:id", filePage)
@@ -57,8 +56,7 @@ export const consoleRoutes = new Hono<AppEnv>()
   .post("/changesets/:id/revert", submitRevert)
   .get("/audit", auditPage)
   .get("/connect", (c) => connectPage(c))
-  .all("*", (c) => {
-    if (c.req.path === link("/")) return c.redirect(link(""));
+  .all("*", () => {
     throw notFound("The console has no such page.");
   })
   .onError(showError);

@@ -34,11 +34,17 @@ export function notFound(detail: string): HttpFailure {
 
 export function answerError(error: Error, c: Context<AppEnv>): Response {
   if (error instanceof HTTPException) return error.getResponse();
+  const { failure: reply, httpStatus, headers } = noteFailure(error, c);
+  return c.json(reply, httpStatus, headers);
+}
+
+/** What to answer for anything thrown. It also goes into the request's log line. */
+export function noteFailure(error: unknown, c: Context<AppEnv>): HttpFailure {
   if (error instanceof HttpFailure) {
     c.set("summary", { tool: c.var.summary?.tool, outcome: error.failure.status, code: error.failure.code });
-    return c.json(error.failure, error.httpStatus, error.headers);
+    return error;
   }
   const reply = failureOf(error);
   c.set("summary", { tool: c.var.summary?.tool, outcome: reply.status, code: reply.code, error: describeError(error) });
-  return c.json(reply, reply.code === "internal_error" ? 500 : HTTP_STATUS[reply.status]);
+  return new HttpFailure(reply, reply.code === "internal_error" ? 500 : undefined);
 }

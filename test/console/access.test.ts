@@ -46,7 +46,6 @@ const OPEN_ROUTES: Record<string, () => string[]> = {
   "GET /style.css": () => ["/style.css"],
   "GET /icon.svg": () => ["/icon.svg"],
   "GET /sign-in": () => ["/sign-in"],
-  "POST /sign-in": () => ["/sign-in"],
   "POST /sign-out": () => ["/sign-out"],
 };
 const KEYED_ROUTES: Record<string, () => string[]> = {
@@ -126,7 +125,7 @@ describe.each(Object.keys(ROUTES))("%s", (route) => {
       expect(html).not.toContain("secret");
       if (!keyed) continue;
       expect([status, heading]).toEqual([403, "Sign in"]);
-      expect(headers.get("set-cookie")).toMatch(/^patchdiff_console=; Max-Age=0/);
+      expect(headers.getSetCookie().at(-1)).toMatch(/^patchdiff_console_\d+=; Max-Age=0/);
     }
   });
 

@@ -1,9 +1,9 @@
 import { beforeAll, expect, test } from "vitest";
 import { editorOf, swap } from "../service/project/support.ts";
-import { browserTest, openPage } from "../support/browser.ts";
+import { browserTest } from "../support/browser.ts";
 import { targetAt } from "../support/operations.ts";
 import { useService } from "../support/service.ts";
-import { visitorOf } from "./support.ts";
+import { signedInPage, visitorOf } from "./support.ts";
 
 const service = useService();
 
@@ -49,11 +49,6 @@ test("markup in file text, paths, projects, intents and key names shows as text"
   }
 });
 
-test("the sign-in form takes its return address as text", async () => {
-  const { all } = await visitorOf(service).post("/sign-in", { key: "wrong", next: markup("next") });
-  expect(all(/name="next" value="([^"]*)"/)).toEqual([markup("next")]);
-});
-
 test("a character that would reorder a line is shown by its name", async () => {
   const { rows, html } = await visitorOf(service, key).get(pages[2]?.[0] ?? "");
   expect(rows[1]).toBe("safeU+202Etxt");
@@ -61,8 +56,7 @@ test("a character that would reorder a line is shown by its name", async () => {
 });
 
 browserTest("long names neither become elements nor make a phone scroll sideways", async () => {
-  const page = await openPage({ viewport: { width: 360, height: 740 } });
-  await page.context().addCookies([{ name: "patchdiff_console", value: key, url: service.url }]);
+  const page = await signedInPage(service, key, { viewport: { width: 360, height: 740 } });
   for (const [address] of pages) {
     await page.goto(`${service.url}/console${address}`);
     const width = await page.evaluate("document.documentElement.scrollWidth");

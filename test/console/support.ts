@@ -1,4 +1,6 @@
+import type { BrowserContextOptions } from "playwright-core";
 import { expect } from "vitest";
+import { openPage } from "../support/browser.ts";
 import type { Service } from "../support/service.ts";
 
 export type Visitor = ReturnType<typeof visitorOf>;
@@ -25,10 +27,12 @@ async function shown(response: Response) {
   };
 }
 
+export const cookieNameOf = ({ url }: Service) => `patchdiff_console_${new URL(url).port}`;
+
 /** A browser that holds the key in its cookie, less the rendering. Paths are relative to /console. */
 export function visitorOf(service: Service, key?: string) {
   async function send(path: string, init: RequestInit, headers: Record<string, string> = {}) {
-    const cookie: Record<string, string> = key ? { cookie: `patchdiff_console=${key}` } : {};
+    const cookie: Record<string, string> = key ? { cookie: `${cookieNameOf(service)}=${key}` } : {};
     const options: RequestInit = { ...init, redirect: "manual", headers: { ...cookie, ...headers } };
     return shown(await fetch(`${service.url}/console${path}`, options));
   }
@@ -53,6 +57,13 @@ export function visitorOf(service: Service, key?: string) {
 
 export async function newVisitor(service: Service, tenantId: string, attributes: object = {}) {
   return visitorOf(service, (await service.createKey(tenantId, attributes)).key);
+}
+
+/** A real browser, signed in. */
+export async function signedInPage(service: Service, key: string, options?: BrowserContextOptions) {
+  const page = await openPage(options);
+  await page.context().addCookies([{ name: cookieNameOf(service), value: key, url: service.url }]);
+  return page;
 }
 
 export const revertForm = () => ({ intent: "Undo", client_request_id: crypto.randomUUID() });

@@ -24,7 +24,8 @@ export function browserTest(name: string, body: () => Promise<void>) {
 
 /** A page in a headless browser that closes with the test. */
 export async function openPage(options?: BrowserContextOptions): Promise<Page> {
-  const browser = await chromium.launch({ executablePath });
+  // Playwright turns the back/forward cache off, though people's browsers have it on.
+  const browser = await chromium.launch({ executablePath, ignoreDefaultArgs: ["--disable-back-forward-cache"] });
   onTestFinished(() => browser.close());
   const page = await browser.newPage(options);
   page.setDefaultTimeout(20_000);

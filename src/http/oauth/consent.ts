@@ -6,12 +6,10 @@ import {
 } from "@cloudflare/workers-oauth-provider";
 import { type Context, Hono } from "hono";
 import { csrf } from "hono/csrf";
-import { runAsKey } from "../../web/auth.ts";
+import { withTypedKey } from "../../web/auth.ts";
 import type { AppEnv } from "../../web/context.ts";
 import { authorizationServer, grantStore } from "../../web/oauth-provider.ts";
 import { consentHeaders, consentPage, refusalPage } from "./consent-page.tsx";
-
-const BAD_KEY = "That key is wrong, expired or revoked. Check it, or ask the operator for a new one.";
 
 /** The form posts back to its own URL, which is checked again, so showing the page stores nothing. */
 export const consentRoutes = new Hono<AppEnv>().use(consentHeaders, csrf()).on(["GET", "POST"], "/", async (c) => {
@@ -33,18 +31,17 @@ async function decide(c: Context<AppEnv>, oauth: OAuthHelpers, request: AuthRequ
   const form = new URLSearchParams(await c.req.text());
   if (form.get("decision") === "deny") return c.redirect(authorizationErrorRedirect(request, "access_denied"), 303);
 
-  const secret = form.get("key")?.trim() ?? "";
-  if (!(await runAsKey(c, { secret }, async () => {}))) {
-    return c.html(consentPage(await oauth.describeConsent(request), BAD_KEY), 403);
-  }
-  const { redirectTo } = await oauth.completeAuthorization({
-    request,
-    userId: c.var.caller.key.key_id,
-    scope: [],
-    metadata: {},
-    props: {},
-    // Two installations of one connector can share both a client id and a key.
-    revokeExistingGrants: false,
-  });
-  return c.redirect(redirectTo, 303);
+  const consent = await withTypedKey(c, form.get("key")?.trim() ?? "", () =>
+    oauth.completeAuthorization({
+      request,
+      userId: c.var.caller.key.key_id,
+      scope: [],
+      metadata: {},
+      props: {},
+      // Two installations of one connector can share both a client id and a key.
+      revokeExistingGrants: false,
+    }),
+  );
+  if (consent.ok) return c.redirect(consent.value.redirectTo, 303);
+  return c.html(consentPage(await oauth.describeConsent(request), consent.problem), consent.status, consent.headers);
 }

@@ -1,6 +1,7 @@
 import { inspectRoutes } from "hono/dev";
 import { beforeAll, describe, expect, test, vi } from "vitest";
 import { app } from "../../../src/http/app.ts";
+import { cookieNameOf } from "../../console/support.ts";
 import type { Connection, Json } from "../../support/mcp-client.ts";
 import { commit, rowsOf } from "../../support/operations.ts";
 import { type Agent, useService } from "../../support/service.ts";
@@ -59,7 +60,7 @@ async function callTool(caller: Connection, tool: string, args: Json): Promise<A
 
 async function callRoute(key: string, route: string, { url, json, form }: RouteCall): Promise<Answer> {
   const credential: Record<string, string> = url.startsWith("/console")
-    ? { cookie: `patchdiff_console=${key}`, origin: service.url }
+    ? { cookie: `${cookieNameOf(service)}=${key}`, origin: service.url }
     : { authorization: `Bearer ${key}` };
   const body = form ? new URLSearchParams(form) : JSON.stringify(json);
   const method = route.split(" ")[0];

@@ -166,7 +166,7 @@ export const ROUTES_WITHOUT_ROWS = [
   "GET /oauth/authorize",
   "POST /oauth/authorize",
   "GET /console/sign-in",
-  "POST /console/sign-in",
+  "GET /",
   "POST /console/sign-out",
   "GET /console/style.css",
   "GET /console/icon.svg",
