@@ -1,6 +1,5 @@
-import { mappingOf, rangeOf } from "../../core/change/mapping.ts";
 import { narrowSplice } from "../../core/change/narrow.ts";
-import { applySplices, type Splice } from "../../core/change/splice.ts";
+import { applySplices, mappingOf, rangeOf, type Splice } from "../../core/change/splice.ts";
 import { headSplices, rebaseEdits } from "../../core/edit/rebase.ts";
 import { canonicalText, type LineEnding, withLineEnding } from "../../core/text/canonical.ts";
 import { lineCounter } from "../../core/text/lines.ts";

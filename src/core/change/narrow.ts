@@ -1,7 +1,7 @@
 import { BOM } from "../text/canonical.ts";
 import { countNewlines, lineStart } from "../text/lines.ts";
 import { commonLines } from "./common-lines.ts";
-import type { Splice } from "./splice.ts";
+import type { Change, Splice } from "./splice.ts";
 
 const MAX_DIFFED_LINES = 300_000;
 const BASE_COMPARISONS = 50_000;
@@ -41,6 +41,38 @@ export function narrowSplice(text: string, splice: Splice, maxLines: number = MA
   return diffLines(middle, { start: open.start && head === 0, end: open.end && tail === 0 }, maxLines).map((piece) =>
     piece.at + piece.removed.length > end ? returnBorrowedNewline(piece) : piece,
   );
+}
+
+/** The change from one text to another, in whole lines. */
+export function diffTexts(before: string, after: string): Splice[] {
+  const at = before[0] === BOM && after[0] === BOM ? 1 : 0;
+  return narrowSplice(before, { at, removed: before.slice(at), inserted: after.slice(at) });
+}
+
+/** At most `limit` splices with the same result, by joining those that lie closest together. */
+export function coarsenSplices(text: string, splices: Change, limit: number): Splice[] {
+  if (splices.length <= limit) return [...splices];
+  let reached = 0;
+  const gaps = splices.map(({ at, removed }, index) => {
+    const width = at - reached;
+    reached = at + removed.length;
+    return { index, width };
+  });
+  const widest = gaps.slice(1).sort((a, b) => b.width - a.width);
+  const keptApart = new Set(widest.slice(0, limit - 1).map(({ index }) => index));
+
+  const joined: Splice[] = [];
+  splices.forEach((splice, index) => {
+    const last = joined.at(-1);
+    if (last === undefined || keptApart.has(index)) {
+      joined.push({ ...splice });
+      return;
+    }
+    const between = text.slice(last.at + last.removed.length, splice.at);
+    last.removed += between + splice.removed;
+    last.inserted += between + splice.inserted;
+  });
+  return joined;
 }
 
 function commonHead(before: string, after: string, open: OpenEnds): number {

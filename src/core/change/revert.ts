@@ -1,9 +1,7 @@
 import { LIMITS } from "../limits.ts";
 import type { Range } from "../text/offsets.ts";
-import { coarsenSplices } from "./coarsen.ts";
-import { composeSplices } from "./compose.ts";
-import { mappingOf, rangeOf } from "./mapping.ts";
-import { applySplices, invertSplices, type Splice } from "./splice.ts";
+import { coarsenSplices } from "./narrow.ts";
+import { applySplices, composeSplices, invertSplices, mappingOf, rangeOf, type Splice } from "./splice.ts";
 import type { Timeline, VersionStep } from "./timeline.ts";
 
 export type RevertPlan = { ok: true; splices: Splice[] } | { ok: false; blocking_changeset_ids: string[] };

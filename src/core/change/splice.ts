@@ -1,13 +1,29 @@
+// The one type for a change to a text, and all arithmetic on its offsets: apply, invert, compose and map.
 import { z } from "zod";
+import type { Range } from "../text/offsets.ts";
 
-/**
- * One reversible change. A version's splices are in ascending order and do not overlap;
- * `at` counts UTF-16 units of the text before any of them. Splices that abut stay apart.
- */
+/** One reversible replacement. `at` counts UTF-16 units. */
 export const spliceSchema = z.strictObject({ at: z.int().nonnegative(), removed: z.string(), inserted: z.string() });
 export type Splice = z.infer<typeof spliceSchema>;
 
-export function applySplices(text: string, splices: readonly Splice[]): string {
+/** Splices in ascending order that do not overlap, each placed in the text before any of them. Those that abut stay apart. */
+export type Change = readonly Splice[];
+
+export function rangeOf({ at, removed }: Splice): Range {
+  return { start: at, end: at + removed.length };
+}
+
+/** Overlapping, or a point strictly inside the other. Abutting is no touch. */
+export function touches(a: Range, b: Range): boolean {
+  return a.start < b.end && b.start < a.end;
+}
+
+/** The same splices, in a text that has `by` more units before them. */
+export function shiftSplices(splices: Change, by: number): Splice[] {
+  return splices.map(({ at, removed, inserted }) => ({ at: at + by, removed, inserted }));
+}
+
+export function applySplices(text: string, splices: Change): string {
   const parts: string[] = [];
   let kept = 0;
   for (const { at, removed, inserted } of splices) {
@@ -19,11 +35,125 @@ export function applySplices(text: string, splices: readonly Splice[]): string {
 }
 
 /** The splices that lead back from the changed text. */
-export function invertSplices(splices: readonly Splice[]): Splice[] {
+export function invertSplices(splices: Change): Splice[] {
   let shift = 0;
   return splices.map(({ at, removed, inserted }) => {
     const inverse = { at: at + shift, removed: inserted, inserted: removed };
     shift += inserted.length - removed.length;
     return inverse;
   });
+}
+
+/** A splice that starts from the text between two changes, and leads back or on. */
+interface Piece extends Splice {
+  leadsBack: boolean;
+}
+
+interface Cluster extends Range {
+  pieces: Piece[];
+}
+
+/** The net splices of consecutive changes, oldest first. What one did and another undid drops out. */
+export function composeSplices(changes: readonly Change[]): Splice[] {
+  if (changes.length <= 1) return [...(changes[0] ?? [])];
+  // Halving keeps a long history from being walked once per step.
+  const half = changes.length >> 1;
+  return composePair(composeSplices(changes.slice(0, half)), composeSplices(changes.slice(half)));
+}
+
+function composePair(first: Change, second: Change): Splice[] {
+  const composed: Splice[] = [];
+  let shift = 0;
+  for (const cluster of clusters(invertSplices(first), second)) {
+    const middle = middleText(cluster);
+    const removed = sideText(cluster, middle, true);
+    const inserted = sideText(cluster, middle, false);
+    if (removed !== inserted) composed.push({ at: cluster.start + shift, removed, inserted });
+    shift += removed.length - middle.length;
+  }
+  return composed;
+}
+
+/** Pieces that overlap join up, and so does a deletion with an insertion in its place. */
+function clusters(back: Change, on: Change): Cluster[] {
+  const tag = (splices: Change, leadsBack: boolean): Piece[] =>
+    splices.map(({ at, removed, inserted }) => ({ at, removed, inserted, leadsBack }));
+  const pieces = [...tag(back, true), ...tag(on, false)];
+  pieces.sort((a, b) => a.at - b.at || a.removed.length - b.removed.length);
+  const insertionPoints = new Set(on.filter(({ removed }) => removed === "").map(({ at }) => at));
+
+  const found: Cluster[] = [];
+  for (const piece of pieces) {
+    const last = found.at(-1);
+    const end = piece.at + piece.removed.length;
+    if (last && (piece.at < last.end || (last.start === end && insertionPoints.has(end)))) {
+      last.pieces.push(piece);
+      last.end = Math.max(last.end, end);
+    } else found.push({ start: piece.at, end, pieces: [piece] });
+  }
+  return found;
+}
+
+function middleText({ start, pieces }: Cluster): string {
+  let text = "";
+  for (const { at, removed } of pieces) text += removed.slice(start + text.length - at);
+  return text;
+}
+
+function sideText({ start, pieces }: Cluster, middle: string, leadsBack: boolean): string {
+  const side = pieces.filter((piece) => piece.leadsBack === leadsBack);
+  return applySplices(middle, shiftSplices(side, -start));
+}
+
+/** Carries places in a text across one change to it. */
+export interface Mapping {
+  touches(range: Range): boolean;
+  /** The splices that touch or abut the range. */
+  near(range: Range): Splice[];
+  /** Where an offset goes. `side` puts it before or after text inserted at it, or in place of text around it. */
+  offset(at: number, side: "before" | "after"): number;
+  /** Where a range goes. It takes in the splices that touch it and leaves out those that abut it. */
+  range(range: Range): Range;
+}
+
+export function mappingOf(splices: Change): Mapping {
+  const ranges = splices.map(rangeOf);
+  const shifts = [0];
+  for (const { removed, inserted } of splices) shifts.push((shifts.at(-1) ?? 0) + inserted.length - removed.length);
+
+  /** How many splices lie wholly before `at`. */
+  function countBefore(at: number, side: "before" | "after"): number {
+    let [low, high] = [0, ranges.length];
+    while (low < high) {
+      const middle = (low + high) >> 1;
+      const range = ranges[middle];
+      if (range && range.end <= at && (side === "after" || range.start < at)) low = middle + 1;
+      else high = middle;
+    }
+    return low;
+  }
+
+  function offset(at: number, side: "before" | "after", sideIfReplaced: "before" | "after" = side): number {
+    const index = countBefore(at, side);
+    const next = ranges[index];
+    if (next === undefined || next.start >= at) return at + (shifts[index] ?? 0);
+    return sideIfReplaced === "before" ? next.start + (shifts[index] ?? 0) : next.end + (shifts[index + 1] ?? 0);
+  }
+
+  return {
+    offset,
+    touches(range: Range): boolean {
+      const next = ranges[countBefore(range.start, "after")];
+      return next !== undefined && touches(range, next);
+    },
+    near({ start, end }: Range): Splice[] {
+      let last = countBefore(end, "after");
+      if ((ranges[last]?.start ?? Infinity) <= end) last++;
+      return splices.slice(countBefore(start - 1, "after"), last);
+    },
+    range: ({ start, end }) => ({
+      start: offset(start, "after", "before"),
+      end: offset(end, start === end ? "after" : "before", "after"),
+    }),
+  };
 }

@@ -1,7 +1,6 @@
 import type { TargetState } from "../tree/target.ts";
-import { composeSplices } from "./compose.ts";
 import { parseRev } from "./rev.ts";
-import { applySplices, invertSplices, type Splice } from "./splice.ts";
+import { applySplices, composeSplices, invertSplices, type Splice } from "./splice.ts";
 
 /** How a target got from `version - 1` to `version`. */
 export interface VersionStep {

@@ -1,4 +1,4 @@
-import { rangeOf } from "../change/mapping.ts";
+import { rangeOf } from "../change/splice.ts";
 import type { ResolvedEdit } from "./resolve-edit.ts";
 
 /** In strict JSON, deleting the last members of a container also takes the comma before them. */

@@ -1,8 +1,7 @@
-import { coarsenSplices } from "../change/coarsen.ts";
-import { rangeOf, touches } from "../change/mapping.ts";
-import { narrowSplice } from "../change/narrow.ts";
+import { coarsenSplices, narrowSplice } from "../change/narrow.ts";
 import { formatRev } from "../change/rev.ts";
 import type { Splice } from "../change/splice.ts";
+import { rangeOf, touches } from "../change/splice.ts";
 import { stepsSince, type Timeline } from "../change/timeline.ts";
 import { largeShrink, type Warning } from "../diagnose/warnings.ts";
 import { LIMITS } from "../limits.ts";

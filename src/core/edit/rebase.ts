@@ -1,5 +1,5 @@
-import { type Mapping, mappingOf, rangeOf } from "../change/mapping.ts";
 import type { Splice } from "../change/splice.ts";
+import { type Mapping, mappingOf, rangeOf } from "../change/splice.ts";
 import type { VersionStep } from "../change/timeline.ts";
 import type { Range } from "../text/offsets.ts";
 import type { ResolvedEdit } from "./resolve-edit.ts";

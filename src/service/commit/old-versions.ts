@@ -1,5 +1,4 @@
-import { composeSplices } from "../../core/change/compose.ts";
-import { applySplices, invertSplices, type Splice } from "../../core/change/splice.ts";
+import { applySplices, composeSplices, invertSplices, type Splice } from "../../core/change/splice.ts";
 import { sha256 } from "../../core/text/hash.ts";
 import type { Db } from "../../store/database.ts";
 import { type Keyframe, keepKeyframes } from "../../store/keyframes.ts";
