@@ -1,0 +1,67 @@
+import { execFile, execFileSync, spawn, spawnSync } from "node:child_process";
+import { once } from "node:events";
+import { existsSync, mkdirSync, mkdtempSync, readFileSync, renameSync, rmSync, symlinkSync } from "node:fs";
+import { join } from "node:path";
+import { createInterface } from "node:readline";
+import { pathToFileURL } from "node:url";
+import { packageRoot } from "../../infra/paths.ts";
+import type { Json } from "../support/mcp-client.ts";
+
+/** Every release and its commit, oldest first. To freeze another, add it here and run record.ts. */
+export const RELEASES: Record<string, string> = { "0.1.0": "4efedbfa83076845101d0e9c79a9be7bef087bd0" };
+
+export const fixturesOf = (version: string) => join(packageRoot, "test/fixtures/releases", version);
+
+export const isInHistory = (version: string) =>
+  spawnSync("git", ["cat-file", "-e", RELEASES[version]], { cwd: packageRoot }).status === 0;
+
+/** The release's sources and its Worker, built once from git history with the packages that are installed now. */
+export async function buildRelease(version: string): Promise<{ root: string; bundleDir: string }> {
+  const root = join(packageRoot, ".wrangler/releases", RELEASES[version]);
+  if (!existsSync(root)) {
+    mkdirSync(join(root, ".."), { recursive: true });
+    const draft = mkdtempSync(`${root}-`);
+    const input = execFileSync("git", ["archive", RELEASES[version]], { cwd: packageRoot, maxBuffer: 2 ** 28 });
+    execFileSync("tar", ["-x", "-C", draft], { input });
+    symlinkSync("../../../node_modules", join(draft, "node_modules"));
+    try {
+      renameSync(draft, root);
+    } catch (error) {
+      if (!existsSync(root)) throw error;
+      rmSync(draft, { recursive: true });
+    }
+  }
+  const { buildBundle } = await import(pathToFileURL(join(root, "infra/build/bundle.ts")).href);
+  return { root, bundleDir: await buildBundle() };
+}
+
+/** Runs the command of the sources in `root` with --json, and gives its report and exit code. */
+export function runCommand(root: string, cwd: string, env: NodeJS.ProcessEnv, ...args: string[]): Promise<Json> {
+  return new Promise((resolve) => {
+    const command = [join(root, "bin/patchdiff.js"), ...args, "--json"];
+    const options = { cwd, env: { PATH: process.env.PATH, ...env } };
+    const child = execFile(process.execPath, command, options, (_error, stdout, stderr) =>
+      resolve({ exit: child.exitCode, ...(stdout ? JSON.parse(stdout) : { stderr }) }),
+    );
+  });
+}
+
+/** Starts `patchdiff serve` of the sources in `root`, on its embedded database. */
+export async function startServe(root: string, dataDir: string) {
+  const env = { PATH: process.env.PATH, PORT: "0", PATCHDIFF_DATA_DIR: dataDir, PATCHDIFF_RATE_LIMIT: "0" };
+  const child = spawn(process.execPath, [join(root, "bin/patchdiff.js"), "serve"], {
+    env,
+    stdio: ["ignore", "pipe", "inherit"],
+  });
+  const ended = once(child, "exit");
+  await new Promise((resolve, reject) => {
+    createInterface(child.stdout).on("line", (line) => line.includes("MCP URL") && resolve(line));
+    ended.then(() => reject(new Error("serve ended before it was ready.")));
+  });
+  const { url, admin_token, api_key } = JSON.parse(readFileSync(join(dataDir, "local.json"), "utf8"));
+  async function stop() {
+    child.kill("SIGINT");
+    await ended;
+  }
+  return { url: url as string, adminToken: admin_token as string, firstKey: api_key as string, stop };
+}
