@@ -1,0 +1,57 @@
+import type { Range } from "../text/offsets.ts";
+
+export type NameKind = "definition" | "import" | "use";
+
+/** One identifier, as far as syntax alone can tell what it does. */
+export interface Name {
+  text: string;
+  start: number;
+  kind: NameKind;
+  /** Where the bare name means what is defined or imported here. */
+  scope?: Range;
+  /** That scope is less than the file and is not a type's. */
+  local?: boolean;
+  /** It defines a type's member, or is used after a dot or the like. */
+  member?: boolean;
+  /** What stands before the dot, if that is a plain name or path. */
+  qualifier?: string;
+  /** Other files can reach what it defines or exports. */
+  shared?: boolean;
+  /** The module that an import, or a member's qualifier, comes from. */
+  source?: string;
+  /** An import of something that `source` has under this very name. */
+  imported?: boolean;
+  /** It may define the name, or not be the only one to: a key, a keyword argument, an override. It needs no definition. */
+  loose?: boolean;
+  /** Two names of one text with the same slot repeat each other. */
+  slot?: string;
+  /** It is spelled by a string, as a key may be. */
+  quoted?: boolean;
+}
+
+/** The names that were asked for in one text, in its order. */
+export interface FileNames {
+  names: Name[];
+  /** Whether a bare name can come from another file without being named in an import. */
+  open: boolean;
+}
+
+/** The bare uses, among copies of one name, that nothing in their file binds. */
+export function freeUses(copies: readonly Name[]): Name[] {
+  const scopes = copies.flatMap(({ scope }) => scope ?? []).sort((a, b) => a.start - b.start);
+  let next = 0;
+  let boundUntil = 0;
+  return copies.filter(({ kind, member, loose, start }) => {
+    for (let scope = scopes[next]; scope && scope.start <= start; scope = scopes[++next]) {
+      boundUntil = Math.max(boundUntil, scope.end);
+    }
+    return kind === "use" && !member && !loose && start >= boundUntil;
+  });
+}
+
+const SELF = ["self", "this", "cls", "Self", "$this", "static"];
+
+/** Whether it is a member of the type in which it stands. */
+export function isOwnMember({ member, qualifier = "" }: Name): boolean {
+  return member === true && SELF.includes(qualifier);
+}
