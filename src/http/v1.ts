@@ -1,6 +1,7 @@
 import { type Context, Hono } from "hono";
 import type { KeyScope } from "../core/wire/v1.ts";
 import { projectName } from "../service/names.ts";
+import { lineageOfFiles, lineageRequest } from "../service/project/lineage.ts";
 import {
   exportFiles,
   exportRequest,
@@ -30,6 +31,10 @@ export const v1Routes = new Hono<AppEnv>()
   .post("/projects/:project/export", async (c) => {
     const request = await parseBody(c, exportRequest);
     return c.json<object>(orThrow(await exportFiles(c.var.caller, projectIn(c), request)));
+  })
+  .post("/projects/:project/lineage", async (c) => {
+    const request = await parseBody(c, lineageRequest);
+    return c.json<object>(orThrow(await lineageOfFiles(c.var.caller, projectIn(c), request)));
   })
   .get("/projects/:project/history", async (c) => {
     const { cursor } = parseInput(historyRequest, c.req.query());

@@ -123,3 +123,22 @@ test("a scoped key learns its scope, and no path outside it", async () => {
   const { body } = await v1(key, "projects/default/export", { files: [{ path: "hidden/b" }] });
   expect(body.files[0].code).toBe("path_not_found");
 });
+
+test("lineage gives a path's latest changes and the one that left a text, but no state from outside a key's folder", async () => {
+  const agent = await service.newAgent({ name: "agent" });
+  let rev = await commit(agent, [{ path: "private/s", content: "secret\n" }]);
+  rev = await commit(agent, [{ path: "private/s", rev, content: "0\n", move_to: "pub/s", executable: true }]);
+  const { key } = await service.createKey(agent.tenantId, { path_prefix: "pub" });
+  const ask = async (token: string, path: string, text: string) =>
+    (await v1(token, "projects/default/lineage", { files: [{ path, hash: sha256(text) }] })).body.files[0].changes;
+  expect(await ask(agent.key, "private/s", "secret\n")).toMatchObject([
+    { key_name: "agent", own: true, intent: "test", placement: { path: "private/s", executable: false } },
+    { rev, placement: { path: "pub/s", executable: true } },
+  ]);
+  expect(await ask(key, "private/s", "secret\n")).toEqual([]);
+  expect(await ask(key, "pub/s", "secret\n")).toMatchObject([{ rev, own: false, intent: null }]);
+
+  for (let n = 1; n <= 34; n++) rev = await commit(agent, [{ path: "pub/s", rev, content: `${n}\n` }]);
+  const hashes = (await ask(key, "pub/s", "0\n")).map(({ hash }: Json) => hash);
+  expect([hashes.length, hashes[0], hashes[1]]).toEqual([33, sha256("0\n"), sha256("3\n")]);
+});

@@ -19,6 +19,8 @@ export interface DiffFile {
   afterPath: string | null;
   beforeExecutable?: boolean;
   afterExecutable?: boolean;
+  /** The paths start at a repository's top. Git takes them so in a subfolder only after a `diff --git` line. */
+  fromTop?: boolean;
 }
 
 /** Stands in for a missing final LF, so that such a line differs from its twin. No text holds NUL. */
@@ -69,10 +71,11 @@ export function unifiedDiff(
   maxChars?: number,
 ): string {
   const hunks = hunksText(before, splices, context, maxChars);
-  const facts = extendedHeaders(file, hunks !== "");
+  const facts = extendedHeaders(file, hunks !== "" && !file.fromTop);
   const { beforePath, afterPath } = file;
   const names = `${quoted(`a/${beforePath ?? afterPath}`)} ${quoted(`b/${afterPath ?? beforePath}`)}`;
-  const header = facts.length === 0 ? "" : `diff --git ${names}\n${facts.join("\n")}\n`;
+  const needsHeader = facts.length > 0 || (file.fromTop && hunks !== "");
+  const header = needsHeader ? [`diff --git ${names}`, ...facts, ""].join("\n") : "";
   // Without the blank line, git would take the next file's `---` for this one's.
   if (hunks === "") return header && `${header}\n`;
   return `${header}--- ${sideName("a", beforePath)}\n+++ ${sideName("b", afterPath)}\n${hunks}`;
@@ -107,11 +110,11 @@ function* lazyHunks(before: string, splices: readonly Splice[], context: Context
 }
 
 /** What the `---` and `+++` lines cannot say. */
-function extendedHeaders(file: DiffFile, hasHunks: boolean): string[] {
+function extendedHeaders(file: DiffFile, hunksTell: boolean): string[] {
   const mode = (executable: boolean | undefined): string => (executable ? "100755" : "100644");
   const [oldMode, newMode] = [mode(file.beforeExecutable), mode(file.afterExecutable)];
-  if (file.beforePath === null) return hasHunks && !file.afterExecutable ? [] : [`new file mode ${newMode}`];
-  if (file.afterPath === null) return hasHunks ? [] : [`deleted file mode ${oldMode}`];
+  if (file.beforePath === null) return hunksTell && !file.afterExecutable ? [] : [`new file mode ${newMode}`];
+  if (file.afterPath === null) return hunksTell ? [] : [`deleted file mode ${oldMode}`];
   const facts = oldMode === newMode ? [] : [`old mode ${oldMode}`, `new mode ${newMode}`];
   if (file.beforePath !== file.afterPath) {
     facts.push(`rename from ${quoted(file.beforePath)}`, `rename to ${quoted(file.afterPath)}`);

@@ -45,3 +45,18 @@ export const historyRecordSchema = z.discriminatedUnion("type", [
   historyEntrySchema.extend({ type: z.literal("entry") }),
 ]);
 export type HistoryRecord = z.infer<typeof historyRecordSchema>;
+
+/** A changeset, and the state in which it left one file. */
+export const fileChangeSchema = z.object({
+  changeset_id: z.string(),
+  key_name: z.string(),
+  /** Whether the key that asks made it. */
+  own: z.boolean(),
+  /** Its start. */
+  intent: z.string().nullable(),
+  target_file_id: z.string(),
+  rev: z.string(),
+  hash: z.string(),
+  placement: placementSchema,
+});
+export type FileChange = z.infer<typeof fileChangeSchema>;

@@ -129,6 +129,9 @@ export const ROUTE_ROWS: Record<string, RouteRow> = {
     `/v1/projects/${f.project}/history?cursor=${entriesCursor(f)}`,
     `/v1/projects/${f.project}/history`,
   ]),
+  "POST /v1/projects/:project/lineage": {
+    calls: (f) => [{ url: `/v1/projects/${f.project}/lineage`, json: { files: [{ path: f.path }] } }],
+  },
   "POST /v1/projects/:project/export": {
     calls: (f) => [{ url: `/v1/projects/${f.project}/export`, json: { files: [{ path: f.path, rev: f.rev }] } }],
   },
