@@ -11,9 +11,67 @@ begin
   return exists (select from cloud_target_files where target_file_id = p_target_file_id);
 end $$;
 
+-- The version with which a file last came into the caller's path prefix, if it had another that never lay there;
+-- otherwise 0. A move and an edit in one changeset happen at once: the new version lies at the new path alone.
+-- A revert can move a deleted file. That brings no text in, so the result may lie beyond the head.
+create function arrival_version(p_target_file_id uuid) returns integer
+language plpgsql stable security definer set search_path = public, pg_temp as $$
+declare
+  v_target record;
+  v_event record;
+  v_inside boolean := false;
+  v_version integer;
+  v_last_inside integer;
+  v_arrival integer := 0;
+begin
+  select project, version into v_target from cloud_target_files
+   where target_file_id = p_target_file_id and tenant_id = caller_tenant();
+  if not found then
+    return 0;
+  end if;
+  v_last_inside := (select version - 1 from target_snapshots
+                     where target_file_id = p_target_file_id and closed_editing_cycle_id is null);
+  for v_event in
+    select event_index, changeset_id, caller_reaches(v_target.project, after ->> 'path') as reached,
+           (after -> 'deleted')::boolean as deleted
+      from path_events where target_file_id = p_target_file_id order by event_index
+  loop
+    continue when v_event.reached = v_inside or (v_event.reached and v_event.deleted);
+    v_inside := v_event.reached;
+    continue when v_event.event_index = 0;
+    select version into v_version from changeset_files
+     where changeset_id = v_event.changeset_id and target_file_id = p_target_file_id;
+    if not v_inside then
+      v_last_inside := coalesce((select before_version from append_only_pdcp_logs
+                                  where target_file_id = p_target_file_id and after_version = v_version
+                                    and changeset_id = v_event.changeset_id), v_version);
+    elsif v_version > v_last_inside + 1 then
+      v_arrival := v_version;
+    end if;
+  end loop;
+  return case when v_inside or v_last_inside = v_target.version then v_arrival else v_target.version + 1 end;
+end $$;
+
+-- Where a target's history starts for the caller. Null if it cannot see the target.
+create function first_visible_version(p_target_file_id uuid) returns integer language plpgsql stable as $$
+begin
+  return (select case when path_event_count > 1 and caller_setting('path_prefix') is not null
+                      then arrival_version(target_file_id) else 0 end
+            from cloud_target_files where target_file_id = p_target_file_id);
+end $$;
+
+create function history_is_withheld(p_target_file_id uuid) returns boolean language sql stable
+  return caller_setting('path_prefix') is not null and coalesce(first_visible_version(p_target_file_id) > 0, false);
+
+create function caller_sees_log(p_pdcp_log_id uuid) returns boolean language plpgsql stable as $$
+begin
+  return exists (select from append_only_pdcp_logs where pdcp_log_id = p_pdcp_log_id);
+end $$;
+
 do $$
 declare
   v_table text;
+  v_version text;
 begin
   foreach v_table in array array['target_snapshots', 'changesets', 'changeset_files', 'reversions', 'path_events',
                                  'append_only_pdcp_logs', 'append_only_manifest_ledger'] loop
@@ -21,17 +79,28 @@ begin
                     for each statement execute function refuse_rewrite()', v_table);
   end loop;
 
-  foreach v_table in array array['target_snapshots', 'path_events', 'append_only_pdcp_logs',
-                                 'append_only_manifest_ledger', 'replay_checkpoints', 'keyframes'] loop
+  for v_table, v_version in
+    values ('target_snapshots', 'version'), ('keyframes', 'version'), ('replay_checkpoints', 'version'),
+           ('append_only_pdcp_logs', 'before_version'), ('observations', 'target_version')
+  loop
     execute format('create policy in_reach on %I using (tenant_id = caller_tenant()
-                    and (not caller_is_scoped() or caller_sees_target(target_file_id)))', v_table);
+                    and (not caller_is_scoped() or %I >= first_visible_version(target_file_id)))', v_table, v_version);
   end loop;
 end $$;
+
+create policy in_reach on path_events
+  using (tenant_id = caller_tenant() and (not caller_is_scoped() or caller_sees_target(target_file_id)));
+
+create policy in_reach on append_only_manifest_ledger
+  using (tenant_id = caller_tenant() and (not caller_is_scoped() or caller_sees_log(pdcp_log_id)));
 
 create policy in_reach on projects
   using (tenant_id = caller_tenant() and project = coalesce(caller_setting('project'), project));
 
-create policy in_reach on cloud_target_files using (tenant_id = caller_tenant() and caller_reaches(project, path));
+create policy in_reach on cloud_target_files using (
+  tenant_id = caller_tenant() and caller_reaches(project, path)
+  and (not deleted or caller_setting('path_prefix') is null or arrival_version(target_file_id) <= version)
+);
 
 create policy in_reach on changeset_files using (
   tenant_id = caller_tenant() and (not caller_is_scoped() or
@@ -58,9 +127,11 @@ select c.changeset_id, c.changeset_sequence, c.project, c.position, c.tool, c.st
        c.created_at, (select name from api_keys k where k.key_id = c.key_id) as key_name,
        reach.whole,
        case when reach.whole then c.intent end as intent,
-       -- Another key's reply about a missing path can name other paths and projects.
+       -- Another key's reply about a missing path can name other paths and projects,
+       -- and one about an old rev can quote a withheld version.
        case when reach.whole and (not caller_is_scoped() or c.key_id = caller_setting('key_id')::uuid or not exists (
-         select from changeset_files f where f.changeset_id = c.changeset_id and f.target_file_id is null
+         select from changeset_files f
+          where f.changeset_id = c.changeset_id and (f.target_file_id is null or history_is_withheld(f.target_file_id))
        )) then c.reply end as reply
   from changesets c,
        lateral (select not caller_is_scoped() or c.file_count = (
@@ -71,7 +142,15 @@ select c.changeset_id, c.changeset_sequence, c.project, c.position, c.tool, c.st
        ) as whole) reach;
 
 create view visible_changeset_files with (security_invoker) as
-select f.changeset_id, f.changeset_sequence, f.ordinal, f.target_file_id, f.project, f.version, f.content_hash,
+select f.changeset_id, f.changeset_sequence, f.ordinal, f.target_file_id, f.project, f.version,
+       -- A hash would confirm a guess at the text.
+       case when caller_setting('path_prefix') is not null and f.version < first_visible_version(f.target_file_id)
+            then repeat('0', 64) else f.content_hash end as content_hash,
+       -- Whether the changeset found the file at a withheld version.
+       history_is_withheld(f.target_file_id) and first_visible_version(f.target_file_id) > coalesce((
+         select version from changeset_files earlier
+          where earlier.target_file_id = f.target_file_id and earlier.changeset_sequence < f.changeset_sequence
+          order by changeset_sequence desc limit 1), -1) as withheld,
        case when caller_reaches(f.project, f.path) then f.path
             else (select path from cloud_target_files t where t.target_file_id = f.target_file_id) end as path
   from changeset_files f;
@@ -83,9 +162,6 @@ select e.target_file_id, e.event_index, e.changeset_id,
        case when caller_reaches(t.project, e.after ->> 'path') then e.after
             else jsonb_set(e.after, '{path}', to_jsonb(t.path)) end as after
   from path_events e join cloud_target_files t using (target_file_id);
-
-create policy in_reach on observations
-  using (tenant_id = caller_tenant() and (not caller_is_scoped() or caller_sees_target(target_file_id)));
 
 -- Once consumed, an observation is evidence that replay checks.
 create trigger append_only after update or delete on observations

@@ -41,6 +41,14 @@ language sql stable
   return encode(sha256(convert_to(p_content, 'UTF8')), 'hex')
          is not distinct from (select hash from version_of(p_target_file_id, p_version));
 
+create function first_damaged_keyframe(p_target_file_id uuid, p_from integer) returns integer language plpgsql stable as $$
+begin
+  return (select version from keyframes
+           where target_file_id = p_target_file_id and version >= p_from
+             and not keyframe_is_sound(target_file_id, version, content)
+           order by version limit 1);
+end $$;
+
 -- Keeps texts that a Worker rebuilt: [{version, content}]. Returns false, and keeps none, if one is not its version's.
 create function keep_keyframes(p_target_file_id uuid, p_keyframes jsonb) returns boolean language plpgsql as $$
 begin

@@ -30,7 +30,12 @@ declare
 begin
   if p_load ? 'client_request_id' then
     v_context := jsonb_build_object('prior', (
-      select jsonb_build_object('fingerprint', fingerprint, 'reply', reply, 'position', position) from changesets
+      -- Keys share a target's request keys. One bound at a withheld version matches no request.
+      select case when not caller_is_scoped() or key_id = caller_setting('key_id')::uuid
+                       or exists (select from append_only_pdcp_logs l where l.changeset_id = c.changeset_id)
+                  then jsonb_build_object('fingerprint', fingerprint, 'reply', reply, 'position', position)
+                  else '{"fingerprint": "", "reply": "", "position": null}' end
+        from changesets c
        where request_scope = p_load ->> 'request_scope' and client_request_id = p_load ->> 'client_request_id'));
   end if;
   if p_load ? 'project' then
@@ -119,6 +124,12 @@ begin
     end if;
     continue when not found;
 
+    -- The policies already hide these versions. This tells them apart from versions that never were.
+    if caller_setting('path_prefix') is not null and first_visible_version(v_target.target_file_id)
+       > least(v_wanted.version, case when v_wanted.cheap_steps_only is not true then v_wanted.since end) then
+      raise 'that version is withheld' using errcode = 'PD403';
+    end if;
+
     v_version := coalesce(v_wanted.version, v_target.version);
     v_hash := v_target.current_hash;
     v_made_by := null;
@@ -158,7 +169,7 @@ begin
       if v_reach.version = v_wanted.since and v_reach.bytes <= v_room then
         v_since := v_wanted.since;
         v_history_bytes := v_history_bytes + v_reach.bytes;
-      elsif not p_load ? 'steps_may_be_left_out' then
+      elsif v_wanted.cheap_steps_only is not true then
         raise 'too much stored text for one call' using errcode = 'PD413';
       end if;
     end if;

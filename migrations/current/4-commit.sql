@@ -45,10 +45,20 @@ begin
   values (caller_tenant(), p_file.target_file_id, 0, p_changeset_id, p_file.placement);
 end $$;
 
--- Logs one record. If it was accepted, also writes its ledger facts, observation links and text.
+-- A target's last record and ledger fact, even if they are withheld from the caller: the numbers must go on from them.
 -- Where most files have one record, the planner would find any file's last by sorting all of them.
-create function write_attempt(p_changeset_id uuid, p_file file_write) returns void language plpgsql
-set enable_sort = off as $$
+create function last_sequences(p_target_file_id uuid, out record_sequence integer, out fact_sequence bigint)
+language plpgsql security definer set search_path = public, pg_temp set enable_sort = off as $$
+begin
+  record_sequence := coalesce((select log_sequence from append_only_pdcp_logs
+    where target_file_id = p_target_file_id and tenant_id = caller_tenant() and log_sequence > 0
+    order by log_sequence desc limit 1), 0);
+  fact_sequence := coalesce((select ledger_sequence from append_only_manifest_ledger
+    where target_file_id = p_target_file_id and tenant_id = caller_tenant() order by ledger_sequence desc limit 1), 0);
+end $$;
+
+-- Logs one record. If it was accepted, also writes its ledger facts, observation links and text.
+create function write_attempt(p_changeset_id uuid, p_file file_write) returns void language plpgsql as $$
 declare
   v_log append_only_pdcp_logs := jsonb_populate_record(null::append_only_pdcp_logs, p_file.attempt);
   v_last_fact bigint;
@@ -59,15 +69,13 @@ begin
   v_log.pdcp_content := p_file.pdcp_content;
   v_log.splices := p_file.splices;
   v_log.created_at := clock_timestamp();
-  v_log.log_sequence := 1 + coalesce((select log_sequence from append_only_pdcp_logs
-    where target_file_id = p_file.target_file_id and log_sequence > 0 order by log_sequence desc limit 1), 0);
+  select record_sequence + 1, fact_sequence into v_log.log_sequence, v_last_fact
+    from last_sequences(p_file.target_file_id);
   insert into append_only_pdcp_logs select v_log.*;
   if v_log.status = 'rejected' then
     return;
   end if;
 
-  v_last_fact := coalesce((select ledger_sequence from append_only_manifest_ledger
-    where target_file_id = p_file.target_file_id order by ledger_sequence desc limit 1), 0);
   insert into append_only_manifest_ledger (
     tenant_id, target_file_id, ledger_sequence, pdcp_log_id, change_id, change_index, span_start, span_end,
     matched_chars, replacement_chars, matched_sha256, replacement_sha256, rationale, risk, metadata)

@@ -14,6 +14,12 @@ export function outcomeUnknown(): Failure {
   return failure("outcome_unknown", "outcome_unknown", detail);
 }
 
+export function versionWithheld(): Failure {
+  const detail =
+    "This needs the file's history from before it came into this key's folder. Use its current rev, or a wider key.";
+  return failure("invalid_argument", "outside_key_scope", detail);
+}
+
 /** Thrown where a stored text or its history no longer matches its hash. */
 export class DamagedTargetError extends Error {
   override readonly name = "DamagedTargetError";
@@ -48,6 +54,8 @@ export function failureOf(error: unknown): Failure {
   switch (error.kind) {
     case "key_refused":
       return failure("failed", "unauthorized", "The key is revoked or expired. Ask the operator for a new one.");
+    case "version_withheld":
+      return versionWithheld();
     case "too_much_text":
       return tooMuchText();
     case "stored_text_damaged":

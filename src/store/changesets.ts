@@ -95,6 +95,8 @@ const detailed = summary.extend({
       appeared: z.boolean(),
       /** Whether the changeset gave it a new version. */
       edited: z.boolean(),
+      /** Whether the changeset found it at a version that the key may not see. */
+      withheld: z.boolean(),
     })
     .array(),
 });
@@ -108,7 +110,7 @@ export function findChangesets(db: Db, ids: string[]): Promise<DetailedChangeset
             (select coalesce(json_agg(json_build_object(
                       'path', f.path, 'target_file_id', target_file_id, 'version', f.version, 'hash', f.content_hash,
                       'bytes', t.bytes, 'current_path', t.path, 'before_path', placed -> target_file_id::text ->> 'path',
-                      'appeared', coalesce(target_file_id = any (appeared), false),
+                      'appeared', coalesce(target_file_id = any (appeared), false), 'withheld', f.withheld,
                       'edited', coalesce((select l.changeset_id = f.changeset_id from append_only_pdcp_logs l
                                            where l.target_file_id = f.target_file_id and l.after_version = f.version), false)
                     ) order by ordinal), '[]')

@@ -2,6 +2,7 @@ import { NeonDbError } from "@neondatabase/serverless";
 
 export type DatabaseErrorKind =
   | "key_refused"
+  | "version_withheld"
   | "too_much_text"
   | "stored_text_damaged"
   | "lock_timeout"
@@ -14,6 +15,7 @@ export type DatabaseErrorKind =
 
 const KIND_OF_SQLSTATE: Record<string, DatabaseErrorKind> = {
   PD401: "key_refused",
+  PD403: "version_withheld",
   PD413: "too_much_text",
   PD500: "stored_text_damaged",
   "55P03": "lock_timeout",

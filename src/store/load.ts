@@ -16,6 +16,8 @@ export type WantedTarget = ({ id: string } | { path: string }) & {
   version?: number;
   /** Also load the steps after this version, up to the one given. */
   since?: number;
+  /** Leave those steps out if they are many, or withheld from the key. Otherwise a withheld version fails the load. */
+  cheap_steps_only?: boolean;
   /** Leave out the text if the head's is longer than this. */
   max_text_bytes?: number;
   with_events?: boolean;

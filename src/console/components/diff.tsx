@@ -10,6 +10,7 @@ import { RowText } from "./row-text.tsx";
 import { Text } from "./text.tsx";
 
 const SIGNS = { same: "", removed: "−", added: "+" };
+const WITHHELD = "Withheld: from before the file came into this key's folder";
 
 interface Props {
   changes: ChangedFiles;
@@ -53,7 +54,7 @@ function FileCard({ diff }: { diff: FileDiff }): JSX.Element {
               <Text value={afterPath ?? beforePath ?? ""} />
             </a>
           </h2>
-          {factsOf(diff.file, diff.added + diff.removed > 0).map((fact) => (
+          {(diff.withheld ? [WITHHELD] : factsOf(diff.file, diff.added + diff.removed > 0)).map((fact) => (
             <span class="badge">{fact}</span>
           ))}
           {diff.continued && <span class="badge">Continued</span>}

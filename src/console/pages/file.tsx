@@ -66,7 +66,7 @@ function Heading({ file: { target, version } }: { file: FileVersion }): JSX.Elem
       <form class="row versions" action={fileLink(id)}>
         <label>
           Version
-          <input type="number" name="version" min={0} max={target.version} value={version} />
+          <input type="number" name="version" min={0} max={target.head.version} value={version} />
         </label>
         <button type="submit">Show</button>
         <a class="button" href={link("/activity", { file: id })}>
@@ -82,9 +82,9 @@ function Facts({ file: { target, version, hash, text, changesetId } }: { file: F
     <header class="row spread facts">
       <p class="row">
         {target.placement.deleted && <span class="badge bad">Deleted</span>}
-        <span class={version < target.version ? "badge warn" : "badge"}>
+        <span class={version < target.head.version ? "badge warn" : "badge"}>
           Version {version}
-          {version < target.version ? ` of ${target.version}` : ", the latest"}
+          {version < target.head.version ? ` of ${target.head.version}` : ", the latest"}
         </span>
         <span>{counted(countLines(text), "line")}</span>
         <code>{formatRev(version, hash)}</code>
@@ -92,7 +92,7 @@ function Facts({ file: { target, version, hash, text, changesetId } }: { file: F
       <p class="row">
         {changesetId && <a href={changesetLink(changesetId)}>Its changeset</a>}
         {version > 0 && <a href={fileLink(target.id, { version: version - 1 })}>Older</a>}
-        {version < target.version && (
+        {version < target.head.version && (
           <>
             <a href={fileLink(target.id, { version: version + 1 })}>Newer</a>
             <a href={fileLink(target.id)}>Latest</a>

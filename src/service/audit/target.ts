@@ -1,4 +1,3 @@
-import { textAtVersion } from "../../core/change/timeline.ts";
 import { type ReplayFailure, replayFailure } from "../../core/record/replay/failure.ts";
 import { sha256 } from "../../core/text/hash.ts";
 import type { TargetState } from "../../core/tree/target.ts";
@@ -7,6 +6,7 @@ import type { Db } from "../../store/database.ts";
 import { DatabaseError, isDatabaseError } from "../../store/errors.ts";
 import { loadState } from "../../store/load.ts";
 import { loadReplayStart } from "../../store/replay.ts";
+import { rebuildText } from "../commit/old-versions.ts";
 import { describeError } from "../failures.ts";
 import { type ReplayBudget, verifyHistory } from "./verification.ts";
 
@@ -57,14 +57,15 @@ function isSound({ text, hash }: TargetState): boolean {
   return sha256(text) === hash;
 }
 
-/** Undoes the newer splices on the head, so that no second copy of a verified text is ever stored. */
+/** Rebuilt, so that an audit need store no second copy of a verified text. */
 async function rewind(db: Db, id: string, version: number): Promise<string | undefined> {
   try {
-    const [head] = (await loadState(db, { targets: [{ id, since: version }] })).targets;
-    return head && textAtVersion({ ...head, text: head.content ?? "" }, version);
+    const [row] = (await loadState(db, { targets: [{ id, version }] })).targets;
+    if (!row) return undefined;
+    return version === row.head_version ? (row.content ?? undefined) : await rebuildText(db, row);
   } catch (error) {
     if (isDatabaseError(error, "unreachable")) throw error;
-    // The splices are too many or damaged. A replay from the import copes with the one and names the other.
+    // Something is damaged, and a replay from the import names it.
     return undefined;
   }
 }

@@ -54,9 +54,20 @@ export async function verifyHistory(
       if (budget.work <= 0) break;
     }
     if (reached.version >= start.last_logged_version) break;
-    if (budget.work <= 0 || budget.pages-- <= 0) return { status: "incomplete", reached };
+    if (budget.work <= 0 || budget.pages-- <= 0) {
+      // A later keyframe waits its turn: the fault may lie in the record that gives its hash.
+      const badKeyframe = checkKeyframes(start, reached.version);
+      return badKeyframe ? failed(badKeyframe) : { status: "incomplete", reached };
+    }
     entries = await loadHistoryEntries(db, targetId, reached.version, start.last_logged_version);
   }
-  const badHead = checkHead(reached, { version: start.version, hash: start.hash, textHash: start.text_hash });
-  return badHead ? failed(badHead) : { status: "success", reached };
+  const head = { version: start.version, hash: start.hash, textHash: start.text_hash };
+  const badEnd = checkHead(reached, head) ?? checkKeyframes(start, Number.POSITIVE_INFINITY);
+  return badEnd ? failed(badEnd) : { status: "success", reached };
+}
+
+function checkKeyframes({ damaged_keyframe: version }: ReplayStart, through: number): ReplayFailure | undefined {
+  if (version === null || version > through) return undefined;
+  const detail = `The keyframe of version ${version} differs from the replayed text.`;
+  return replayFailure("materialized_state_mismatch", detail, version);
 }

@@ -16,6 +16,8 @@ export interface Target extends Head, Timeline {
   hasText: boolean;
   /** Where the file is now. It differs from `version` and `hash` if an old version was wanted. */
   head: { version: number; hash: string };
+  /** The changeset that made the `version` wanted. None made the import. */
+  madeBy?: string;
 }
 
 /** One snapshot of all that a request asked for. */
@@ -97,6 +99,7 @@ async function toTarget(caller: Caller, row: TargetRow, held: Head | undefined):
     text: text ?? "",
     hasText: text !== undefined,
     head: { version: row.head_version, hash: row.head_hash },
+    madeBy: row.made_by ?? undefined,
     contentType: row.content_type,
     editingCycleId: row.editing_cycle_id,
     pathEventCount: row.path_event_count,

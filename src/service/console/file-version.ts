@@ -1,4 +1,3 @@
-import { stateAtVersion } from "../../core/change/timeline.ts";
 import type { Caller } from "../caller.ts";
 import { load, type Target } from "../commit/state.ts";
 import { outliner, sourceOf } from "../outlines.ts";
@@ -17,14 +16,11 @@ export interface FileVersion {
 
 /** A target, deleted or not, at one of its versions: by default the latest. */
 export async function openVersion(caller: Caller, id: string, wanted?: number): Promise<FileVersion | undefined> {
-  const since = wanted === undefined ? undefined : Math.max(0, wanted - 1);
-  const [target] = (await load(caller, { targets: [{ id, since, with_events: wanted === 0 }] })).targets;
-  const version = wanted ?? target?.version ?? 0;
-  if (!target || version > target.version) return undefined;
+  const [target] = (await load(caller, { targets: [{ id, version: wanted, with_events: wanted === 0 }] })).targets;
+  if (!target) return undefined;
 
-  const { text, hash } = stateAtVersion(target, version);
-  const outline = await outliner(caller)({ ...sourceOf(target), text, hash });
+  const { text, hash, version } = target;
+  const outline = await outliner(caller)(sourceOf(target));
   const symbols = outline.ok ? [...describeSymbols(text, outline.symbols, outline.symbols)] : [];
-  const step = wanted === undefined ? undefined : target.steps.find((each) => each.version === version);
-  return { target, version, text, hash, symbols, changesetId: step?.changesetId ?? target.events[0]?.changeset_id };
+  return { target, version, text, hash, symbols, changesetId: target.madeBy ?? target.events[0]?.changeset_id };
 }

@@ -5,15 +5,18 @@ import type { Placement } from "../../core/tree/target.ts";
 import type { ChangedFile } from "../../store/changesets.ts";
 import type { Caller } from "../caller.ts";
 import { load, type Target } from "../commit/state.ts";
+import { TooMuchTextError } from "../failures.ts";
 
 /** What happened to one file, in the form that a diff is made from. */
 export interface FileDelta {
   file: DiffFile;
   before: string;
   splices: Splice[];
+  /** The key may not see the text that was changed, so there is no diff. */
+  withheld?: true;
 }
 
-/** A batch of files is loaded up to about this size, which leaves room for their later history. */
+/** A batch of files is loaded up to about this size, which leaves room for their steps. */
 const BATCH_BYTES = 2 * 1024 * 1024;
 
 /** `before` is null for a create. A file that appears or disappears shows as all of `text`, whatever its splices. */
@@ -40,22 +43,33 @@ export function leadingBatch(files: ChangedFile[]): ChangedFile[] {
   });
 }
 
-/** What a changeset did to the leading batch of `files`. */
+/** What a changeset did to some of the leading `files`, and at least to the first. */
 export async function loadDeltas(caller: Caller, changesetId: string, files: ChangedFile[]): Promise<FileDelta[]> {
   const batch = leadingBatch(files);
-  const wanted = batch.map((file) => ({
-    id: file.target_file_id,
-    since: file.edited ? file.version - 1 : file.version,
+  const shown = batch.filter((file) => !file.withheld);
+  const wanted = shown.map(({ target_file_id: id, version, edited }) => ({
+    id,
+    version,
+    since: edited ? version - 1 : undefined,
     with_events: true,
   }));
-  const { targets } = await load(caller, { targets: wanted });
-  return batch.map((file, index) => storedDelta(changesetId, file, targets[index]));
+  try {
+    const { targets } = await load(caller, { targets: wanted });
+    return batch.map((file) => storedDelta(changesetId, file, targets[shown.indexOf(file)]));
+  } catch (error) {
+    // The batch went by today's sizes, and the files may have been far larger then.
+    if (!(error instanceof TooMuchTextError) || batch.length === 1) throw error;
+    return loadDeltas(caller, changesetId, batch.slice(0, 1));
+  }
 }
 
-function storedDelta(changesetId: string, { path, version }: ChangedFile, target: Target | undefined): FileDelta {
+function storedDelta(changesetId: string, changed: ChangedFile, target: Target | undefined): FileDelta {
+  const { path, version, edited } = changed;
+  const blank = { file: { beforePath: path, afterPath: path }, before: "", splices: [] };
+  if (changed.withheld) return { ...blank, withheld: true };
   // Erased, or moved out of the key's reach, since the changeset was listed.
-  if (!target) return { file: { beforePath: path, afterPath: path }, before: "", splices: [] };
-  const step = target.steps.find((each) => each.changesetId === changesetId);
+  if (!target) return blank;
+  const step = edited ? target.steps.at(-1) : undefined;
   const event = target.events.find((each) => each.changeset_id === changesetId);
   const unmoved = { ...target.placement, path, deleted: false };
   const text = textAtVersion(target, step ? version - 1 : version);

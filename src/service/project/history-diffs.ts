@@ -5,6 +5,7 @@ import type { ChangedFile, DetailedChangeset } from "../../store/changesets.ts";
 import type { Caller } from "../caller.ts";
 import type { Target } from "../commit/state.ts";
 import { encodeCursor } from "../cursors.ts";
+import { versionWithheld } from "../failures.ts";
 import { failure, type Reply } from "../replies.ts";
 import { jsonBytes, leadingItems, linesWithin } from "../reply-size.ts";
 import { deltaOf, type FileDelta, loadDeltas } from "./deltas.ts";
@@ -36,6 +37,7 @@ export async function showChangeset(
   files: ChangedFile[],
   { file: first = 0, offset = 0 }: Position,
 ): Promise<Reply> {
+  if (files.length > 0 && files.every((file) => file.withheld)) return versionWithheld();
   const wanted = leadingItems(files.slice(first), LIST_PAGE_BYTES);
   let diff = "";
   let next: Position | undefined;
@@ -52,7 +54,14 @@ export async function showChangeset(
   }
   if (first + shown < files.length) next ??= { file: first + shown };
   const change = describeChange({ ...changeset, file_count: changeset.files.length, files: wanted.slice(0, shown) });
-  return { status: "ok", changes: [change], diff, next_cursor: next ? encodeCursor(next) : null };
+  const withheld = wanted.slice(0, shown).flatMap((file) => (file.withheld ? [file.path] : []));
+  return {
+    status: "ok",
+    changes: [change],
+    diff,
+    ...(withheld.length > 0 && { diffs_withheld: withheld }),
+    next_cursor: next ? encodeCursor(next) : null,
+  };
 }
 
 /** The net diff of one file since `rev`, and the changesets that made it. */

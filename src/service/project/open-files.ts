@@ -16,7 +16,7 @@ export function tooManyFiles(count: number, limit: number): Failure | undefined 
   return invalidArgument(`This names ${count} files; the limit is ${limit}. Use several calls.`, "too_many_files");
 }
 
-/** Loads files for reading, from one snapshot, each with its history back to the oldest rev named for it. */
+/** Loads files for reading, from one snapshot, each with the steps that `openRev` can use for its recent revs. */
 export async function openFiles(
   caller: Caller,
   project: string,
@@ -31,7 +31,7 @@ export async function openFiles(
   );
   const targets = [...byPath].map(([path, entries]) => {
     const versions = entries.flatMap(({ rev }) => parseRev(rev ?? "")?.version ?? []);
-    return { path, since: versions.length > 0 ? Math.min(...versions) : undefined };
+    return { path, since: versions.length > 0 ? Math.min(...versions) : undefined, cheap_steps_only: true };
   });
   const state = await load(caller, { project, targets });
   const found = new Map(targets.map(({ path }, index) => [path, state.targets[index]]));

@@ -1,5 +1,4 @@
 import { formatRev } from "../../core/change/rev.ts";
-import { stateAtRev } from "../../core/change/timeline.ts";
 import { selectSymbol } from "../../core/symbols/select-symbol.ts";
 import { editableRange, leadingComment } from "../../core/symbols/symbol-range.ts";
 import { WHOLE_FILE } from "../../core/symbols/symbols.ts";
@@ -10,8 +9,8 @@ import { type Outliner, outliner, type Source, sourceOf } from "../outlines.ts";
 import type { Reply } from "../replies.ts";
 import { headWithin, jsonBytes, LIST_BYTES, leadingItems, shareBudget } from "../reply-size.ts";
 import type { EntryFailure } from "./entry-failure.ts";
-import { unknownRev } from "./entry-failure.ts";
 import { type FileOpener, openFiles } from "./open-files.ts";
+import { openRev } from "./open-rev.ts";
 import { projectOf } from "./projects.ts";
 
 export interface ReadEntry {
@@ -53,7 +52,7 @@ export async function readFiles(
   if (typeof open !== "function") return open;
   const outline = outliner(caller);
   const results: (Excerpt | EntryFailure)[] = [];
-  for (const entry of request.files) results.push(await excerptOf(entry, open, outline, request.max_chars));
+  for (const entry of request.files) results.push(await excerptOf(caller, entry, open, outline, request.max_chars));
 
   const headings = leadingItems(
     results.map((result) => ("code" in result ? result : result.heading)),
@@ -74,6 +73,7 @@ export async function readFiles(
 }
 
 async function excerptOf(
+  caller: Caller,
   entry: ReadEntry,
   open: FileOpener,
   outline: Outliner,
@@ -83,8 +83,9 @@ async function excerptOf(
   const target = open(path);
   if ("code" in target) return target;
   const currentRev = formatRev(target.version, target.hash);
-  const state = entry.rev === undefined ? target : stateAtRev(target, entry.rev);
-  if (!state) return unknownRev(path, currentRev);
+  const opened = await openRev(caller, target, entry.rev);
+  if (!opened.ok) return { ...opened.failure, path };
+  const { state } = opened;
   const { text } = state;
   const rev = formatRev(state.version, state.hash);
   const range = await select(entry, { ...sourceOf(target), text, hash: state.hash }, outline);

@@ -1,6 +1,5 @@
 import { z } from "zod";
 import { formatRev } from "../../core/change/rev.ts";
-import { stateAtRev } from "../../core/change/timeline.ts";
 import { LIMITS } from "../../core/limits.ts";
 import type { HistoryEntry } from "../../core/record/replay/entry.ts";
 import { utf8Length } from "../../core/text/offsets.ts";
@@ -10,8 +9,8 @@ import { listStoredFiles, loadTargetHistories } from "../../store/transfer.ts";
 import type { Caller } from "../caller.ts";
 import { cursorOf, encodeCursor } from "../cursors.ts";
 import { type Failure, invalidArgument } from "../replies.ts";
-import { unknownRev } from "./entry-failure.ts";
 import { openFiles } from "./open-files.ts";
+import { openRev } from "./open-rev.ts";
 import { unknownProject } from "./projects.ts";
 
 export const filesRequest = z.object({ deleted: z.stringbool().default(false) });
@@ -46,18 +45,19 @@ export async function exportFiles(
       files.push(target);
       continue;
     }
-    const state = rev === undefined ? target : stateAtRev(target, rev);
+    const opened = await openRev(caller, target, rev);
+    if (!opened.ok) {
+      files.push(opened.failure);
+      continue;
+    }
+    const { state } = opened;
     // The load counts a file once, however often it is named.
-    bytes += utf8Length(state?.text ?? "");
+    bytes += utf8Length(state.text);
     if (bytes > LIMITS.loadedBytesPerCall) {
       const detail = `One export may hold ${LIMITS.loadedBytesPerCall} bytes of text. Name fewer files.`;
       return invalidArgument(detail, "request_too_large");
     }
-    files.push(
-      state
-        ? { path, rev: formatRev(state.version, state.hash), content: state.text }
-        : unknownRev(path, formatRev(target.version, target.hash)),
-    );
+    files.push({ path, rev: formatRev(state.version, state.hash), content: state.text });
   }
   return { files };
 }

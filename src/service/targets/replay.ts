@@ -1,11 +1,13 @@
 import { loadReplayStart, saveCheckpoint } from "../../store/replay.ts";
 import { replayBudget, verifyHistory } from "../audit/verification.ts";
 import type { Caller } from "../caller.ts";
+import { versionWithheld } from "../failures.ts";
 import { failure, invalidArgument, type Reply, targetNotFound } from "../replies.ts";
 
 export async function replayTarget(caller: Caller, id: string, cursor: string | undefined): Promise<Reply> {
   const start = await loadReplayStart(caller.db, id, cursor);
   if (!start || start.placement.deleted) return targetNotFound();
+  if (start.history_withheld) return versionWithheld();
   if (cursor !== undefined && start.origin_text === null) {
     return invalidArgument(
       "cursor: not a replay cursor of this target, or an expired one. Leave it out to start again.",

@@ -1,5 +1,6 @@
 import { inspectRoutes } from "hono/dev";
 import { beforeAll, describe, expect, test, vi } from "vitest";
+import { sha256 } from "../../../src/core/text/hash.ts";
 import { app } from "../../../src/http/app.ts";
 import { cookieNameOf } from "../../console/support.ts";
 import type { Connection, Json } from "../../support/mcp-client.ts";
@@ -252,6 +253,162 @@ describe("history that crosses the edge of a prefix", () => {
     expect(await storedData(owner.tenantId)).toEqual(before);
   });
 });
+
+/** A step moves the file, sets its second line, deletes it, or reverts an earlier step. */
+type Move = { to?: string; line?: string; delete?: true; revert?: number };
+const secret = { line: HIDDEN };
+const plain = { line: "plain" };
+const [inward, outward] = [{ to: "src" }, { to: "out" }];
+
+describe.each<[string, Move[]]>([
+  ["edited, then moved in", [{ ...outward, ...secret }, plain, inward]],
+  [
+    "edited and moved in by one commit",
+    [
+      { ...outward, ...secret },
+      { ...inward, ...plain },
+    ],
+  ],
+  ["that went in, out and in again", [{ ...outward, line: "first" }, inward, outward, secret, plain, inward]],
+  [
+    "edited on its way out and on its way back",
+    [
+      { ...inward, line: "first" },
+      { ...outward, ...secret },
+      { ...inward, ...plain },
+    ],
+  ],
+])("a file %s", (_name, moves) => {
+  let file: Awaited<ReturnType<typeof travelled>>;
+  beforeAll(async () => {
+    file = await travelled(moves);
+  });
+
+  test("shows none of its earlier text, by any tool or route", async () => {
+    const { owner, scoped, hidden, head, views } = file;
+    // The owner's rejection at an old rev quotes that text, and is stored.
+    const edits = [{ match: "return 1  # classifeid", replace: "" }];
+    const stale = await owner.call("commit", { intent: "Edit", files: [{ path: head.path, rev: hidden.rev, edits }] });
+    expect(JSON.stringify(stale)).toContain(HIDDEN);
+
+    await expectNothingHidden(scoped, hidden, [...views, { ...head, changesetId: stale.changeset_id }], false);
+    await expectNothingHidden(scoped, hidden, [hidden], true);
+    const resent = await scoped.call("submit_edits", file.missed);
+    expect([resent.code, JSON.stringify(resent).includes(HIDDEN)]).toEqual(["request_key_conflict", false]);
+  });
+
+  test("says why", async () => {
+    const { scoped, hidden, head } = file;
+    const { path, rev } = hidden;
+    const answers = [
+      (await scoped.call("read", { files: [{ path, rev }] })).files[0],
+      await scoped.call("history", { path, since_rev: rev }),
+      await scoped.call("history", { changeset_id: hidden.changesetId }),
+      await scoped.call("commit", { intent: "Edit", files: [{ path, rev, content: "" }] }),
+      await scoped.call("replay", { target_file_id: head.id }),
+    ];
+    expect(answers.map(({ code }) => code)).toEqual(answers.map(() => "outside_key_scope"));
+  });
+
+  test("has a history from its arrival on, and replays for the owner", async () => {
+    const { owner, scoped, head } = file;
+    const { path, rev } = head;
+    const edited = await commit(scoped, [{ path, rev, edits: [{ match: "plain", replace: "mine" }] }]);
+    const rebased = await commit(scoped, [{ path, rev, edits: [{ match: "run", replace: "go" }] }]);
+    expect(rebased.files[0].merged_diff).toContain("mine");
+    expect((await scoped.call("read", { files: [{ path, rev }] })).files[0].text).toBe(textWith("plain"));
+    const undone = await scoped.call("revert", { intent: "Undo", changeset_ids: [edited.changeset_id] });
+    expect(undone.status).toBe("accepted");
+    expect(await owner.call("replay", { target_file_id: head.id })).toMatchObject({ status: "success" });
+
+    const { records, next_cursor } = await historyFor(scoped);
+    const import_text = textWith("plain").replace("run", "go");
+    expect(next_cursor).toBeNull();
+    expect(
+      records.filter((record: Json) => record.type === "entry" || record.target_file_id === head.id),
+    ).toMatchObject([{ version: 0, import_text, import_hash: sha256(import_text), history_withheld: true }]);
+  });
+});
+
+test("a file that comes back as it left keeps all its history", async () => {
+  const { scoped, views } = await travelled([{ ...inward, line: "first" }, plain, outward, inward]);
+  const [{ path, rev }] = views;
+  expect((await scoped.call("read", { files: [{ path, rev }] })).files[0].text).toBe(textWith("first"));
+  const { records } = await historyFor(scoped);
+  expect(records).toMatchObject([{ version: 1 }, { type: "entry" }]);
+  expect(records[0]).not.toHaveProperty("history_withheld");
+});
+
+test("a revert that moves a deleted file back in brings none of its text along", async () => {
+  const { scoped, hidden, views } = await travelled([
+    { ...inward, ...plain },
+    outward,
+    secret,
+    { delete: true },
+    { revert: 1 },
+  ]);
+  await expectNothingHidden(scoped, hidden, views, false);
+});
+
+const textWith = (line: string) => `def run():\n    return 1  # ${line}\n`;
+
+async function historyFor({ key }: Holder) {
+  return JSON.parse((await callRoute(key, "GET", { url: "/v1/projects/default/history" })).text);
+}
+
+/** `views` names the file after each move, and `hidden` at its secret version, always by its path in the prefix. */
+async function travelled(moves: Move[]) {
+  const owner = await service.newAgent({ profile: "full", name: "owner" });
+  const scoped = await holder(owner.tenantId, { project: "default", path_prefix: "src" });
+  const views: File[] = [];
+  let at: { path: string; rev: string } | undefined;
+  let hidden: File | undefined;
+  let missed: Json;
+  for (const { to, line, revert, ...rest } of moves) {
+    const [path, content] = [to && `${to}/file.py`, line && textWith(line)];
+    const reply: Json =
+      revert === undefined
+        ? await commit(owner, [at ? { ...at, ...rest, move_to: path, content } : { path, content }])
+        : await owner.call("revert", { intent: "Undo", changeset_ids: [views[revert].changesetId] });
+    at = { path: reply.files[0].path, rev: reply.files[0].rev };
+    const [{ id, version, hash }] = await service.sql(
+      "select target_file_id as id, version, current_hash as hash from cloud_target_files where tenant_id = $1",
+      [owner.tenantId],
+    );
+    const view = {
+      project: "default",
+      path: "src/file.py",
+      rev: at.rev,
+      id,
+      version,
+      hash,
+      changesetId: reply.changeset_id,
+    };
+    const observed = await owner.call("observe_scope", { target_file_id: id, symbol_name: "run" });
+    const { observation_id: observationId = crypto.randomUUID() } = observed;
+    views.push({ ...view, observationId, bundle: { id: crypto.randomUUID(), observationId } });
+    if (line !== HIDDEN) continue;
+    hidden = views.at(-1);
+    await owner.call("save", { target_file_id: id });
+    const edits = [{ match: "return 1  # classifeid", replace: "" }];
+    missed = { target_file_id: id, intent: "Miss", client_request_id: "k", expected_target_version: version, edits };
+    const rejected = await owner.call("submit_edits", missed);
+    expect(JSON.stringify(rejected)).toContain(HIDDEN);
+    views.push({ ...(hidden as File), changesetId: rejected.changeset_id });
+  }
+  return { owner, scoped, views, missed, hidden: hidden as File, head: views.at(-1) as File };
+}
+
+async function expectNothingHidden(caller: Holder, hidden: File, views: File[], writing: boolean) {
+  const sends = ROWS.filter(({ writes = false }) => writes === writing).flatMap(({ requests }) =>
+    views.flatMap((view) => requests(caller, view)),
+  );
+  for (const { sent, status, text } of await Promise.all(sends.map((send) => send()))) {
+    expect(text, sent).not.toContain(HIDDEN);
+    if (!sent.includes(hidden.hash.slice(0, 8))) expect(text, sent).not.toContain(hidden.hash.slice(0, 8));
+    expect(status, `${sent}\n${text}`).not.toBeOneOf(["failed", 401, 500, 503]);
+  }
+}
 
 test("keys are listed with their last use, and without their secret or its hash", async () => {
   const tenantId = await service.createTenant();

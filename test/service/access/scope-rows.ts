@@ -142,7 +142,11 @@ export const ROUTE_ROWS: Record<string, RouteRow> = {
     `/console/files?project=${f.project ?? ""}&folder=${f.path.split("/")[0]}`,
     `/console/files?project=${f.project ?? ""}`,
   ]),
-  "GET /console/files/:id": urls((f) => [`/console/files/${f.id}`, `/console/files/${f.id}?version=0`]),
+  "GET /console/files/:id": urls((f) => [
+    `/console/files/${f.id}`,
+    `/console/files/${f.id}?version=0`,
+    `/console/files/${f.id}?version=${f.version}`,
+  ]),
   "GET /console/activity": urls((f) => ["/console/activity", `/console/activity?path=${f.path}`]),
   "GET /console/changesets/:id": urls((f) => [`/console/changesets/${f.changesetId}`]),
   "GET /console/changesets/:id/revert": {
