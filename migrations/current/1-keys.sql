@@ -8,10 +8,17 @@ create function caller_tenant() returns uuid language sql stable
 create function caller_is_scoped() returns boolean language sql stable
   return coalesce(caller_setting('project'), caller_setting('path_prefix')) is not null;
 
+-- A branch keeps its files in a project of its own, its store, named `<project>/<random id>`.
+create function is_store(project text) returns boolean language sql immutable
+  return strpos(project, '/') > 0;
+
+create function main_of(project text) returns text language sql immutable
+  return split_part(project, '/', 1);
+
 create function caller_reaches(project text, path text) returns boolean language sql stable
   return not caller_is_scoped() or (
     project is not null
-    and project = coalesce(caller_setting('project'), project)
+    and main_of(project) = coalesce(caller_setting('project'), main_of(project))
     and coalesce(starts_with(path || '/', caller_setting('path_prefix') || '/'), true)
   );
 
@@ -41,7 +48,8 @@ begin
   perform set_config('patchdiff.tenant_id', v_key.tenant_id::text, true),
           set_config('patchdiff.key_id', v_key.key_id::text, true),
           set_config('patchdiff.project', coalesce(v_key.project, ''), true),
-          set_config('patchdiff.path_prefix', coalesce(v_key.path_prefix, ''), true);
+          set_config('patchdiff.path_prefix', coalesce(v_key.path_prefix, ''), true),
+          set_config('patchdiff.branch_owner', case when v_key.branches_only then v_key.name else '' end, true);
 
   -- Once a minute and never waiting: otherwise all of a key's calls would queue on this row.
   if coalesce(v_key.last_used_at < now() - interval '1 minute', true) then
@@ -63,8 +71,10 @@ $$;
 -- The next three return null or false for an unknown tenant or key.
 create function create_key(p_tenant_id uuid, p_key jsonb) returns jsonb
 language sql security definer set search_path = public, pg_temp as $$
-  insert into api_keys (tenant_id, key_hash, name, profile, read_only, project, path_prefix, response_mode, expires_at)
-  select t.tenant_id, k.key_hash, k.name, k.profile, k.read_only, k.project, k.path_prefix, k.response_mode, k.expires_at
+  insert into api_keys (tenant_id, key_hash, name, profile, read_only, project, path_prefix, response_mode, expires_at,
+                        branches_only)
+  select t.tenant_id, k.key_hash, k.name, k.profile, k.read_only, k.project, k.path_prefix, k.response_mode, k.expires_at,
+         coalesce(k.branches_only, false)
     from tenants t, jsonb_populate_record(null::api_keys, p_key) k
    where t.tenant_id = p_tenant_id
   returning describe_key(api_keys)

@@ -91,11 +91,17 @@ end $$;
 create policy in_reach on path_events
   using (tenant_id = caller_tenant() and (not caller_is_scoped() or caller_sees_target(target_file_id)));
 
+create policy in_reach on branch_copies
+  using (tenant_id = caller_tenant() and (not caller_is_scoped() or caller_sees_target(target_file_id)));
+
 create policy in_reach on append_only_manifest_ledger
   using (tenant_id = caller_tenant() and (not caller_is_scoped() or caller_sees_log(pdcp_log_id)));
 
 create policy in_reach on projects
-  using (tenant_id = caller_tenant() and project = coalesce(caller_setting('project'), project));
+  using (tenant_id = caller_tenant() and caller_reaches(project, caller_setting('path_prefix')));
+
+create policy in_reach on branches
+  using (tenant_id = caller_tenant() and caller_reaches(project, caller_setting('path_prefix')));
 
 create policy in_reach on cloud_target_files using (
   tenant_id = caller_tenant() and caller_reaches(project, path)
@@ -124,7 +130,8 @@ create function placement_of(target cloud_target_files) returns jsonb language s
 
 create view visible_changesets with (security_invoker) as
 select c.changeset_id, c.changeset_sequence, c.project, c.position, c.tool, c.status, c.code, c.key_id, c.erased,
-       c.created_at, (select name from api_keys k where k.key_id = c.key_id) as key_name,
+       c.created_at, coalesce(merged.key_name, sender.name) as key_name,
+       merged.name as merged_branch, case when merged.name is not null then sender.name end as merged_by,
        reach.whole,
        case when reach.whole then c.intent end as intent,
        -- Another key's reply about a missing path can name other paths and projects,
@@ -133,7 +140,9 @@ select c.changeset_id, c.changeset_sequence, c.project, c.position, c.tool, c.st
          select from changeset_files f
           where f.changeset_id = c.changeset_id and (f.target_file_id is null or history_is_withheld(f.target_file_id))
        )) then c.reply end as reply
-  from changesets c,
+  from changesets c
+  left join lateral (select name, key_name from branches b where b.store = c.merged_store limit 1) merged on true,
+       lateral (select (select name from api_keys k where k.key_id = c.key_id) as name offset 0) sender,
        lateral (select not caller_is_scoped() or c.file_count = (
          select count(*) from changeset_files f
            left join path_events e using (changeset_id, target_file_id)

@@ -36,11 +36,11 @@ begin
     active_editing_cycle_id, deleted, executable, line_endings, export_ending, path_event_count)
   values (
     caller_tenant(), p_file.target_file_id, p_project, p_file.path, p_file.imported ->> 'content_type',
-    p_file.content, 0, p_file.hash, p_file.line_count, (p_file.imported ->> 'editing_cycle_id')::uuid,
-    false, (p_file.placement -> 'executable')::boolean, p_file.placement ->> 'line_endings',
-    p_file.placement ->> 'export_ending', 1);
+    p_file.content, p_file.version, p_file.hash, p_file.line_count, (p_file.imported ->> 'editing_cycle_id')::uuid,
+    (p_file.placement -> 'deleted')::boolean, (p_file.placement -> 'executable')::boolean,
+    p_file.placement ->> 'line_endings', p_file.placement ->> 'export_ending', 1);
   insert into target_snapshots (tenant_id, target_file_id, version, content_hash, content)
-  values (caller_tenant(), p_file.target_file_id, 0, p_file.hash, p_file.content);
+  values (caller_tenant(), p_file.target_file_id, p_file.version, p_file.hash, p_file.content);
   insert into path_events (tenant_id, target_file_id, event_index, changeset_id, after)
   values (caller_tenant(), p_file.target_file_id, 0, p_changeset_id, p_file.placement);
 end $$;
@@ -118,7 +118,15 @@ create function write_changeset(p_changeset jsonb, p_files file_write[]) returns
 declare
   v_changeset changesets := jsonb_populate_record(null::changesets, p_changeset);
   v_file file_write;
+  v_branch branches;
 begin
+  -- A branch's copy of a file starts as main's changeset left it. What this one does to it is another element.
+  foreach v_file in array p_files loop
+    continue when v_file.imported ->> 'left_by' is null;
+    perform write_import(v_changeset.project, (v_file.imported ->> 'left_by')::uuid, v_file);
+  end loop;
+  p_files := array(select f from unnest(p_files) f where f.imported ->> 'left_by' is null);
+
   perform vacate_paths(v_changeset.changeset_id, p_files);
   foreach v_file in array p_files loop
     if v_file.imported is not null then
@@ -136,18 +144,25 @@ begin
     end if;
   end loop;
 
-  if v_changeset.status = 'accepted' and v_changeset.project is not null then
+  if store_of(p_changeset) is not null and v_changeset.status <> 'rejected' then
+    v_branch := write_branch(p_changeset);
+  end if;
+  if v_changeset.status = 'accepted' and is_store(v_changeset.project) then
+    v_changeset.position := v_branch.position;
+    v_changeset.base_position := v_branch.base_position;
+  elsif v_changeset.status = 'accepted' and v_changeset.project is not null then
+    v_changeset.merged_store := v_branch.store;
     perform lock_position(v_changeset.project);
     v_changeset.position := project_position(v_changeset.project) + 1;
   end if;
 
   -- The sequence number is drawn under all the locks, so it orders each file's history and the project's.
   insert into changesets (tenant_id, changeset_id, key_id, project, position, tool, status, code, intent, file_count,
-                          request_scope, client_request_id, fingerprint, request, reply)
+                          request_scope, client_request_id, fingerprint, request, reply, merged_store, base_position)
   values (caller_tenant(), v_changeset.changeset_id, caller_setting('key_id')::uuid, v_changeset.project,
           v_changeset.position, v_changeset.tool, v_changeset.status, v_changeset.code, v_changeset.intent,
           cardinality(p_files), v_changeset.request_scope, v_changeset.client_request_id, v_changeset.fingerprint,
-          v_changeset.request, v_changeset.reply)
+          v_changeset.request, v_changeset.reply, v_changeset.merged_store, v_changeset.base_position)
   returning changeset_sequence into v_changeset.changeset_sequence;
 
   insert into changeset_files (tenant_id, changeset_id, ordinal, changeset_sequence, target_file_id, project, path,
@@ -165,13 +180,17 @@ begin
   return v_changeset.position;
 end $$;
 
--- Every writer locks in this order, so none deadlocks: request key, project, targets by id, position.
+-- Every writer locks in this order, so none deadlocks: request key, branch, project, targets by id, position.
 create function lock_for_commit(p_changeset jsonb, p_files file_write[]) returns void language plpgsql as $$
 declare
   v_target_file_id uuid;
 begin
   perform pg_advisory_xact_lock(hashtextextended(coalesce(
     (p_changeset ->> 'request_scope') || (p_changeset ->> 'client_request_id'), p_changeset ->> 'changeset_id'), 0));
+
+  if store_of(p_changeset) is not null then
+    perform lock_branch(p_changeset);
+  end if;
 
   if p_changeset ->> 'project' is not null and exists (select from unnest(p_files) where placement is not null) then
     insert into projects (tenant_id, project) values (caller_tenant(), p_changeset ->> 'project') on conflict do nothing;
@@ -200,6 +219,13 @@ declare
   v_filled text[] := '{}';
   v_vacated uuid[] := '{}';
 begin
+  if p_changeset ? 'branch' then
+    if branch_has_moved(p_changeset) then
+      return true;
+    elsif is_store(p_changeset ->> 'project') then
+      return false;
+    end if;
+  end if;
   if p_changeset ? 'seen_position'
      and (p_changeset -> 'seen_position')::integer <> project_position(p_changeset ->> 'project') then
     return true;
@@ -270,6 +296,10 @@ begin
       return query select * from load_state(p_reload);
       return;
     end if;
+    -- A rejected commit leaves nothing on a target, so any key may log one.
+    if p_changeset ->> 'status' <> 'rejected' or exists (select from unnest(v_files) where attempt is not null) then
+      perform check_may_write(p_changeset ->> 'project');
+    end if;
     content := write_changeset(p_changeset, v_files);
   end if;
   item := '"written"';
@@ -286,10 +316,14 @@ declare
   v_snapshot target_snapshots;
 begin
   perform set_config('lock_timeout', p_lock_timeout_ms::text, true);
+  -- A new cycle outdates a decision about the branch, as any other change of its files does.
+  update branches set revision = revision + 1
+   where store = (select project from cloud_target_files where target_file_id = p_target_file_id);
   select * into v_target from cloud_target_files where target_file_id = p_target_file_id and not deleted for update;
   if not found then
     return;
   end if;
+  perform check_may_write(v_target.project);
   select * into v_snapshot from target_snapshots where snapshot_id = p_snapshot_id;
   if not found and coalesce(p_version = v_target.version, true) and coalesce(p_hash = v_target.current_hash, true) then
     insert into target_snapshots (tenant_id, snapshot_id, target_file_id, closed_editing_cycle_id, new_editing_cycle_id,

@@ -10,7 +10,8 @@ language sql as $$
     select after ->> 'path' as path from path_events where (tenant_id, target_file_id) = (p_tenant_id, p_target_file_id)
   ), by_path as (
     delete from changeset_files
-     where tenant_id = p_tenant_id and target_file_id is null and project = p_project and path in (select path from paths)
+     where tenant_id = p_tenant_id and target_file_id is null and main_of(project) = p_project
+       and path in (select path from paths)
     returning changeset_id
   ), named as (
     select changeset_id from changeset_files where (tenant_id, target_file_id) = (p_tenant_id, p_target_file_id)
@@ -18,7 +19,8 @@ language sql as $$
     -- A rejection of another path may quote this one: as a near name, or in its detail as the file in the way.
     union select changeset_id
       from changesets c, paths, lateral (select to_json(path)::text as quoted) q
-     where tenant_id = p_tenant_id and project = p_project and status = 'rejected'
+     where tenant_id = p_tenant_id and status <> 'accepted'
+       and project = any (p_project || array(select store from branches where (tenant_id, project) = (p_tenant_id, p_project)))
        and (strpos(reply, quoted) > 0 or strpos(reply, left(substr(to_json(quoted)::text, 2), -1)) > 0)
        and not exists (select from changeset_files f
                         where (f.tenant_id, f.changeset_id) = (c.tenant_id, c.changeset_id) and f.path = paths.path)
@@ -27,28 +29,55 @@ language sql as $$
    where tenant_id = p_tenant_id and changeset_id in (select changeset_id from named)
 $$;
 
--- Erases one target or, given none, the tenant. Returns false if there is no such thing.
+-- What a branch says of itself can quote any of its files, as an intent can, and so can its merge.
+create function blank_branches(p_tenant_id uuid, p_stores text[]) returns void language sql as $$
+  with blanked as (
+    update branches set message = null, review = null where tenant_id = p_tenant_id and store = any (p_stores)
+    returning merge_changeset_id
+  )
+  update changesets set request = null, reply = null, intent = null, fingerprint = null, erased = true
+   where tenant_id = p_tenant_id
+     and (project = any (p_stores) and (status <> 'accepted' or tool = 'update')
+          or changeset_id in (select merge_changeset_id from blanked))
+$$;
+
+-- Erases a file, on main and on every branch, or, given none, the tenant. Returns false if there is no such thing.
 create function erase(p_tenant_id uuid, p_target_file_id uuid) returns boolean
 language plpgsql security definer set search_path = public, pg_temp set plan_cache_mode = force_custom_plan as $$
 declare
-  v_project text := (select project from cloud_target_files
+  v_project text := (select main_of(project) from cloud_target_files
                       where (tenant_id, target_file_id) = (p_tenant_id, p_target_file_id));
+  v_ids uuid[];
   v_table text;
 begin
   perform set_config('lock_timeout', '20s', true), set_config('patchdiff.erasing', 'on', true), lock_audit_plan();
   -- The commit protocol's order. Each later statement sees all that earlier holders of these locks wrote,
   -- and a commit that waits for them finds its target gone and decides again.
+  perform lock_branch_names(p_tenant_id, v_project);
+  -- Any open branch may show the file, so no decision made about one may stand.
+  update branches set revision = revision + 1
+   where store in (select store from branches
+                    where tenant_id = p_tenant_id and (p_target_file_id is null or project = v_project) and not closed
+                    order by store for no key update);
   perform from projects where tenant_id = p_tenant_id and (p_target_file_id is null or project = v_project)
    order by project for no key update;
+
+  v_ids := array(
+    with origin as (select coalesce((select origin_id from branch_copies
+                                      where (tenant_id, target_file_id) = (p_tenant_id, p_target_file_id)), p_target_file_id) as id)
+    select id from origin
+    union select target_file_id from branch_copies, origin where (tenant_id, origin_id) = (p_tenant_id, id));
   perform from cloud_target_files
-   where tenant_id = p_tenant_id and (p_target_file_id is null or target_file_id = p_target_file_id)
+   where tenant_id = p_tenant_id and (p_target_file_id is null or target_file_id = any (v_ids))
    order by target_file_id for update;
 
   if p_target_file_id is null then
     delete from tenants where tenant_id = p_tenant_id;
   else
-    perform blank_changesets(p_tenant_id, p_target_file_id, v_project);
-    delete from cloud_target_files where (tenant_id, target_file_id) = (p_tenant_id, p_target_file_id);
+    perform blank_changesets(p_tenant_id, id, v_project) from unnest(v_ids) id;
+    perform blank_branches(p_tenant_id, array(
+      select project from cloud_target_files where tenant_id = p_tenant_id and target_file_id = any (v_ids) and is_store(project)));
+    delete from cloud_target_files where tenant_id = p_tenant_id and target_file_id = any (v_ids);
   end if;
   if not found then
     return false;
@@ -56,8 +85,8 @@ begin
 
   -- Progress first: that takes the lease from an audit under way, which then can store nothing.
   foreach v_table in array array['audit_progress', 'audit_results', 'audit_alerts'] loop
-    execute format('delete from %I where tenant_id = $1 and ($2 is null or target_file_id = $2)', v_table)
-      using p_tenant_id, p_target_file_id;
+    execute format('delete from %I where tenant_id = $1 and ($2 is null or target_file_id = any ($3))', v_table)
+      using p_tenant_id, p_target_file_id, v_ids;
   end loop;
   insert into erasures (tenant_id, target_file_id) values (p_tenant_id, p_target_file_id);
   return true;

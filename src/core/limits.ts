@@ -15,6 +15,11 @@ export const LIMITS = {
   filesPerCommit: 256,
   filesPerRead: 64,
   changesetsPerRevert: 100,
+  branchNameChars: 100,
+  openBranches: 1000,
+  /** `write_branch` enforces these two, for every tool. */
+  branchFiles: 256,
+  branchBytes: 8 * MIB,
   pathBytes: 1024,
   intentChars: 2000,
   parsedBytesPerFile: MIB,

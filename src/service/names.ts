@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { isStorableText } from "../core/text/canonical.ts";
+import { branchNameProblem, MAIN } from "../core/tree/branch-names.ts";
 
 export const storableText = z.string().refine(isStorableText, "holds NUL or a lone surrogate. Remove it");
 
@@ -14,3 +15,9 @@ export const projectName = displayName.refine(
   (name) => !name.includes("/") && name !== "." && name !== "..",
   'may not hold "/" or be "." or "..". Choose another name',
 );
+
+/** "main" stands for the project itself. */
+export const branchName = storableText.superRefine((name, context) => {
+  const problem = name === MAIN ? undefined : branchNameProblem(name);
+  if (problem) context.addIssue(`${problem}. Use a name that git allows, such as fix/login`);
+});

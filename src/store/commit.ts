@@ -1,6 +1,7 @@
 import { Buffer } from "node:buffer";
 import type { LedgerFact } from "../core/record/facts.ts";
 import type { Placement } from "../core/tree/target.ts";
+import type { BranchWrite } from "./branches.ts";
 import type { Db } from "./database.ts";
 import { encodeLoad, type LoadRequest, type LoadResult, loadRow, parseLoad, type RequestKey } from "./load.ts";
 
@@ -9,7 +10,9 @@ export interface Changeset extends Partial<RequestKey> {
   changeset_id: string;
   project: string | null;
   tool: string;
-  status: "accepted" | "rejected";
+  /** "recorded" changes only the state of a branch. */
+  status: "accepted" | "rejected" | "recorded";
+  branch?: BranchWrite;
   code?: string;
   intent: string;
   fingerprint?: string;
@@ -30,7 +33,13 @@ export interface FileWrite {
   line_count?: number;
   /** What the decision relied on. The target is locked and must still exist; each field given must still hold. */
   seen?: { version?: number; hash?: string; editing_cycle_id?: string; path_event_count?: number };
-  imported?: { content: string; content_type: string; editing_cycle_id: string };
+  imported?: {
+    content: string;
+    content_type: string;
+    editing_cycle_id: string;
+    /** For a branch's copy of a file: the changeset of main that left it so. */
+    left_by?: string;
+  };
   /** Given for an import, and wherever the path, liveness or attributes change. */
   placement?: Placement;
   attempt?: LogWrite;

@@ -11,6 +11,7 @@ const apiKey = z.object({
   name: z.string(),
   profile: z.enum(PROFILES),
   read_only: z.boolean(),
+  branches_only: z.boolean(),
   project: z.string().nullable(),
   path_prefix: z.string().nullable(),
   response_mode: z.enum(RESPONSE_MODES).nullable(),
@@ -22,7 +23,7 @@ const apiKey = z.object({
 export type ApiKey = z.infer<typeof apiKey>;
 
 export type KeyAttributes = Pick<ApiKey, "name" | "profile" | "read_only"> &
-  Partial<Pick<ApiKey, "project" | "path_prefix" | "response_mode" | "expires_at">>;
+  Partial<Pick<ApiKey, "branches_only" | "project" | "path_prefix" | "response_mode" | "expires_at">>;
 
 export type KeyLookup = { hash: string } | { id: string };
 

@@ -5,7 +5,7 @@ import { LIMITS } from "../core/limits.ts";
 import { observationSchema } from "../core/record/observation.ts";
 import { pathEventSchema, placementSchema } from "../core/tree/target.ts";
 import type { Db } from "./database.ts";
-import { asUuid } from "./rows.ts";
+import { asUuid, listOf } from "./rows.ts";
 
 /** A target by id, deleted or not, or the live one at a path of the request's project. */
 export type WantedTarget = ({ id: string } | { path: string }) & {
@@ -42,14 +42,7 @@ export interface LoadRequest extends Partial<RequestKey> {
   bundle_id?: string;
 }
 
-function listOf<Item>(item: z.ZodType<Item>): z.ZodType<Item[]> {
-  return z
-    .array(item)
-    .nullish()
-    .transform((items) => items ?? []);
-}
-
-const occupant = z.object({ path: z.string(), target_file_id: z.string(), changeset_id: z.string().nullable() });
+export const occupant = z.object({ path: z.string(), target_file_id: z.string(), changeset_id: z.string().nullable() });
 export type Occupant = z.infer<typeof occupant>;
 
 const context = z.object({

@@ -17,3 +17,11 @@ export const timestamp = z.coerce.date().transform((date) => date.toISOString())
 
 /** A bigint column, which the driver gives as text. */
 export const sequenceNumber = z.coerce.number().int();
+
+/** An aggregate over no rows is null. */
+export function listOf<Item>(item: z.ZodType<Item>): z.ZodType<Item[]> {
+  return z
+    .array(item)
+    .nullish()
+    .transform((items) => items ?? []);
+}

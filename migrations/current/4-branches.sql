@@ -1,0 +1,231 @@
+-- The files that a branch has written, each beside its origin at the branch's base.
+create function branch_files(p_store text)
+returns table (target_file_id uuid, version integer, hash text, bytes integer, placement jsonb, origin_id uuid,
+               base jsonb, conflict jsonb, differs boolean)
+language sql stable as $$
+  select t.target_file_id, t.version, t.current_hash, octet_length(t.current_content), placement_of(t), c.origin_id,
+         c.base, c.conflict,
+         case when coalesce(c.base -> 'placement' -> 'deleted' = 'true', true) then not t.deleted
+              else (t.current_hash, placement_of(t)) is distinct from (c.base ->> 'hash', c.base -> 'placement') end
+    from cloud_target_files t
+    left join lateral (select * from branch_copies c where c.target_file_id = t.target_file_id limit 1) c on true
+   -- Each half has an index of its own.
+   where t.tenant_id = caller_tenant() and (t.project = p_store and not t.deleted or t.project = p_store and t.deleted)
+$$;
+
+-- Whether all that the branch has ever touched lies within the caller's path prefix.
+create function caller_reaches_branch(p_store text) returns boolean
+language plpgsql stable security definer set search_path = public, pg_temp as $$
+begin
+  return caller_setting('path_prefix') is null or not exists (
+    select from branch_files(p_store) f
+     where not caller_reaches(p_store, f.base -> 'placement' ->> 'path') and f.base is not null
+        or exists (select from path_events e
+                    where e.target_file_id = f.target_file_id and not caller_reaches(p_store, e.after ->> 'path')));
+end $$;
+
+create function describe_branch(branch branches) returns jsonb language sql stable as $$
+  select to_jsonb(branch) - 'tenant_id' || jsonb_build_object('whole', whole)
+         || case when whole then '{}'::jsonb else '{"message": null, "review": null}' end
+    from caller_reaches_branch(branch.store) whole
+$$;
+
+-- The open branch of that name or else the last that closed, since a name's positions only rise.
+create function latest_branch(p_project text, p_name text) returns setof branches language sql stable as $$
+  select * from branches where name = p_name and project = p_project order by position desc limit 1
+$$;
+
+-- What keeps a name from being opened: a branch that is its folder or lies in it, as git forbids, or their number.
+create function branch_obstacle(p_project text, p_name text) returns jsonb language sql stable as $$
+  select jsonb_build_object(
+           'open_count', count(*),
+           'nested_with', min(name) filter (where starts_with(name, p_name || '/') or starts_with(p_name, name || '/')))
+    from branches where project = p_project and not closed
+$$;
+
+-- Names a view's state, and the files at some of its paths, from one snapshot. All that it names is immutable,
+-- so the texts can be loaded later.
+create function load_view(p_view jsonb) returns jsonb language plpgsql stable
+set plan_cache_mode = force_generic_plan set enable_seqscan = off set jit = off as $$
+declare
+  v_project text := p_view ->> 'project';
+  v_main_position integer := project_position(v_project);
+  v_branch branches := (select b from latest_branch(v_project, p_view ->> 'branch') b);
+  v_source text := case when not v_branch.closed then v_branch.store else v_project end;
+  v_sequence bigint := sequence_at(v_project, coalesce(
+    (p_view ->> 'at')::integer, case when not v_branch.closed then v_branch.base_position end, v_main_position));
+  v_view jsonb := jsonb_build_object('main_position', v_main_position);
+begin
+  if v_branch.store is not null then
+    v_view := v_view || jsonb_build_object('branch', describe_branch(v_branch));
+  end if;
+  if p_view ? 'may_open' and v_source = v_project then
+    v_view := v_view || jsonb_build_object('obstacle', branch_obstacle(v_project, p_view ->> 'branch'));
+  end if;
+  if jsonb_array_length(p_view -> 'destinations') > 0 then
+    v_view := v_view || jsonb_build_object('occupants',
+      view_occupants(v_source, v_sequence, array(select jsonb_array_elements_text(p_view -> 'destinations'))));
+  end if;
+  return v_view || jsonb_build_object('files', (
+    select jsonb_agg(to_jsonb(f) || jsonb_build_object(
+             'origin', (select jsonb_build_object('id', origin_id, 'version', base -> 'version')
+                          from branch_copies c where c.target_file_id = f.target_file_id)))
+      from jsonb_array_elements_text(p_view -> 'paths') path, files_between(v_source, v_sequence, path, path || chr(1)) f));
+end $$;
+
+-- A branch's files for an update or a merge: each with its origin as main has it at a position, and with whether a
+-- commit has named it since its conflict.
+create function files_to_merge(p_store text, p_main_position integer) returns setof jsonb language sql stable as $$
+  select to_jsonb(f) || jsonb_build_object(
+           'main', (select to_jsonb(m) from file_at(f.origin_id, bound.sequence) m),
+           'named_since_conflict', f.conflict is not null and exists (
+             select from changeset_files later
+              where later.project = p_store and later.position > (f.conflict -> 'position')::integer
+                and (later.target_file_id = f.target_file_id or later.path = f.placement ->> 'path')
+                and (select tool from changesets c where c.changeset_id = later.changeset_id) <> 'update'))
+    from branch_files(p_store) f, (select sequence_at(main_of(p_store), p_main_position) as sequence offset 0) bound
+   order by f.placement ->> 'path', f.target_file_id
+$$;
+
+-- A search of a branch runs in Postgres, so a text that an open branch shows is kept before main replaces it. A
+-- version that an older branch shows, and that is still current, the newest shows too. This only saves work: a
+-- text that it misses is rebuilt when it is needed.
+create function keep_text_for_branches() returns trigger language plpgsql as $$
+declare
+  v_base integer := (select base_position from branches where project = old.project and not closed
+                      order by base_position desc limit 1);
+begin
+  if v_base is not null and old.version = (select version from file_at(old.target_file_id, sequence_at(old.project, v_base))) then
+    insert into keyframes (tenant_id, target_file_id, version, content, needed_through)
+    values (old.tenant_id, old.target_file_id, old.version, old.current_content, project_position(old.project))
+    on conflict do nothing;
+  end if;
+  return new;
+end $$;
+
+-- Version 0 is kept anyway, as the import.
+create trigger keep_text_for_branches before update of version on cloud_target_files for each row
+  when (new.version > old.version and old.version > 0 and not is_store(old.project))
+  execute function keep_text_for_branches();
+
+create function drop_texts_of_no_branch(p_project text) returns void
+language sql security definer set search_path = public, pg_temp as $$
+  delete from keyframes k
+   where tenant_id = caller_tenant()
+     and needed_through < (select coalesce(min(base_position), 2147483647) from branches
+                            where tenant_id = caller_tenant() and project = p_project and not closed)
+     and (select project from cloud_target_files t where t.target_file_id = k.target_file_id) = p_project
+$$;
+
+-- The rest is the branches' part in commit_changeset. A changeset's `branch` is described in src/store/branches.ts.
+
+create function store_of(p_changeset jsonb) returns text language sql immutable
+return coalesce(p_changeset -> 'branch' ->> 'store',
+                case when is_store(p_changeset ->> 'project') then p_changeset ->> 'project' end);
+
+-- A name that is not open has no row to lock.
+create function lock_branch_names(p_tenant_id uuid, p_project text) returns void language sql
+return pg_advisory_xact_lock(hashtextextended('branches ' || p_tenant_id || p_project, 0));
+
+create function lock_branch(p_changeset jsonb) returns void language plpgsql as $$
+begin
+  if p_changeset -> 'branch' ? 'open' then
+    perform lock_branch_names(caller_tenant(), main_of(store_of(p_changeset)));
+  else
+    perform from branches where store = store_of(p_changeset) for no key update;
+  end if;
+end $$;
+
+create function branch_has_moved(p_changeset jsonb) returns boolean language plpgsql as $$
+declare
+  v_write jsonb := p_changeset -> 'branch';
+  v_open jsonb := v_write -> 'open';
+  v_project text := main_of(v_write ->> 'store');
+  v_obstacle jsonb;
+begin
+  if v_open is null then
+    return not exists (select from branches where store = v_write ->> 'store' and revision = (v_write -> 'revision')::integer);
+  end if;
+
+  v_obstacle := branch_obstacle(v_project, v_open ->> 'name');
+  if v_obstacle ->> 'nested_with' is not null or v_obstacle -> 'open_count' >= v_open -> 'max_open' then
+    -- The obstacle can go away again, and a late copy of this call must not land then.
+    insert into abandoned_changesets (tenant_id, changeset_id)
+    values (caller_tenant(), (p_changeset ->> 'changeset_id')::uuid) on conflict do nothing;
+  end if;
+  return exists (select from abandoned_changesets where changeset_id = (p_changeset ->> 'changeset_id')::uuid)
+      or (select store from latest_branch(v_project, v_open ->> 'name')) is distinct from v_open ->> 'follows'
+      or exists (select from jsonb_to_recordset(v_write -> 'copies') c (origin_id uuid)
+                  where not caller_sees_target(c.origin_id));
+end $$;
+
+-- Holds every tool to the rules of branches, the target tools included. Call it with the branch locked.
+create function check_may_write(p_project text) returns void language plpgsql stable as $$
+declare
+  v_owner text := caller_setting('branch_owner');
+  v_branch branches;
+begin
+  if p_project is null or not is_store(p_project) then
+    if v_owner is not null then
+      raise 'this key writes only branches' using errcode = 'PD420';
+    end if;
+    return;
+  end if;
+  select * into v_branch from branches where store = p_project;
+  if v_branch.closed then
+    raise 'the branch is closed' using errcode = 'PD422';
+  elsif v_branch.key_name <> v_owner then
+    raise 'another key opened the branch' using errcode = 'PD421';
+  end if;
+end $$;
+
+create function branch_is_within(p_store text, p_max_files integer, p_max_bytes integer) returns boolean
+language sql stable security definer set search_path = public, pg_temp as $$
+  select count(*) <= p_max_files
+     and coalesce(sum(case when placement -> 'deleted' = 'false' then bytes else 0 end
+                      + case when base -> 'placement' -> 'deleted' = 'false' then (base -> 'bytes')::integer else 0 end), 0)
+         <= p_max_bytes
+    from branch_files(p_store) where differs
+$$;
+
+-- Opens or changes the branch, once the changeset's files are written. Returns it as it then is.
+create function write_branch(p_changeset jsonb) returns branches language plpgsql as $$
+declare
+  v_write jsonb := p_changeset -> 'branch';
+  v_store text := store_of(p_changeset);
+  v_advances boolean := p_changeset ->> 'status' = 'accepted' and p_changeset ->> 'project' = v_store;
+  v_branch branches;
+begin
+  if v_write ? 'open' then
+    insert into branches (tenant_id, store, project, name, key_name, state, base_position, position)
+    select caller_tenant(), v_store, main_of(v_store), o.name, k.name, 'open', o.base_position, o.position
+      from jsonb_populate_record(null::branches, v_write -> 'open') o, api_keys k
+     where k.key_id = caller_setting('key_id')::uuid;
+  end if;
+
+  -- In the order in which commits lock main's files, since the foreign key locks each origin.
+  insert into branch_copies (tenant_id, target_file_id, store, origin_id, base, conflict)
+  select caller_tenant(), target_file_id, v_store, origin_id, base, conflict
+    from jsonb_populate_recordset(null::branch_copies, v_write -> 'copies') order by origin_id
+  on conflict (target_file_id) do update set base = excluded.base, conflict = excluded.conflict;
+
+  select * into v_branch from branches where store = v_store;
+  if v_advances then
+    -- The same as LIMITS.branchFiles and LIMITS.branchBytes.
+    if not branch_is_within(v_store, 256, 8 * 1024 * 1024) then
+      raise 'the branch is too large' using errcode = 'PD423';
+    end if;
+    v_branch.position := v_branch.position + 1;
+    v_branch.state := 'open';
+  end if;
+  v_branch := jsonb_populate_record(v_branch, coalesce(v_write -> 'set', '{}'));
+  update branches
+     set state = v_branch.state, base_position = v_branch.base_position, position = v_branch.position,
+         message = v_branch.message, review = v_branch.review, merge_changeset_id = v_branch.merge_changeset_id,
+         revision = revision + 1, updated_at = now()
+   where store = v_store;
+  if v_branch.state in ('merged', 'discarded') then
+    perform drop_texts_of_no_branch(v_branch.project);
+  end if;
+  return v_branch;
+end $$;

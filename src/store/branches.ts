@@ -1,0 +1,129 @@
+import { z } from "zod";
+import { placementSchema } from "../core/tree/target.ts";
+import type { Db } from "./database.ts";
+import { timestamp, valueRow } from "./rows.ts";
+
+/** Why a branch was sent back to `open`. */
+const review = z.looseObject({ code: z.string(), message: z.string().nullable() });
+
+export const branchRow = z.object({
+  /** The hidden project that holds the files which the branch has written. */
+  store: z.string(),
+  project: z.string(),
+  name: z.string(),
+  /** Of the key that opened it. */
+  key_name: z.string(),
+  state: z.enum(["open", "proposed", "queued", "merged", "discarded"]),
+  closed: z.boolean(),
+  base_position: z.int(),
+  position: z.int(),
+  revision: z.int(),
+  message: z.string().nullable(),
+  review: review.nullable(),
+  merge_changeset_id: z.string().nullable(),
+  updated_at: timestamp,
+  /** False if it reaches outside the caller's scope. `message` and `review` are then left out. */
+  whole: z.boolean(),
+});
+export type Branch = z.infer<typeof branchRow>;
+
+const base = z.object({ version: z.int(), hash: z.string(), bytes: z.int(), placement: placementSchema });
+
+const conflict = z.object({
+  /** How many lines like each conflict marker the text has without those that updates wrote. */
+  legal_markers: z.int().array().optional(),
+  /** A conflict that has no markers, and the position of the update that met it. */
+  kind: z.enum(["delete", "move", "path"]).optional(),
+  position: z.int().optional(),
+});
+export type StoredConflict = z.infer<typeof conflict>;
+
+/** Ties a file of a branch to its origin on main. */
+export interface CopyLink {
+  target_file_id: string;
+  origin_id: string;
+  base?: z.infer<typeof base>;
+  conflict?: StoredConflict;
+}
+
+/** What a changeset relies on in a branch, and what it changes there. */
+export interface BranchWrite {
+  store: string;
+  revision?: number;
+  /** In place of `revision`. `follows` is the store of the name's last branch. */
+  open?: { name: string; base_position: number; position: number; follows?: string; max_open: number };
+  set?: Partial<Pick<Branch, "state" | "base_position" | "message" | "review" | "merge_changeset_id">>;
+  copies?: CopyLink[];
+}
+
+const listedBranch = branchRow.extend({ files_changed: z.int(), main_position: z.int() });
+export type ListedBranch = z.infer<typeof listedBranch>;
+
+const LISTED = `describe_branch(b) || jsonb_build_object(
+  'files_changed', (select count(*) from branch_files(b.store) where differs), 'main_position', project_position(b.project))`;
+
+/** Open branches in the order of their names. */
+export function listOpenBranches(db: Db, project: string, from: string, limit: number): Promise<ListedBranch[]> {
+  return db.query(
+    valueRow(listedBranch),
+    `select ${LISTED} as value from branches b where project = $1 and not closed and name >= $2 order by name limit $3`,
+    [project, from, limit],
+  );
+}
+
+/** The open branch of that name, or else the last that closed. */
+export async function findBranch(db: Db, project: string, name: string): Promise<ListedBranch | undefined> {
+  const text = `select ${LISTED} as value from latest_branch($1, $2) b`;
+  return (await db.query(valueRow(listedBranch), text, [project, name]))[0];
+}
+
+const branchFile = base.extend({
+  target_file_id: z.string(),
+  /** Null for a file that the branch created. */
+  origin_id: z.string().nullable(),
+  /** The origin at the branch's base. */
+  base: base.nullable(),
+  /** The origin at the position asked for; null if the caller cannot see it. */
+  main: base.omit({ bytes: true }).nullable(),
+  differs: z.boolean(),
+  conflict: conflict.nullable(),
+  named_since_conflict: z.boolean(),
+});
+export type BranchFile = z.infer<typeof branchFile>;
+
+export function loadBranchFiles(db: Db, store: string, mainPosition: number): Promise<BranchFile[]> {
+  return db.query(valueRow(branchFile), "select files_to_merge($1, $2) as value", [store, mainPosition]);
+}
+
+const rival = z.object({
+  target_file_id: z.string(),
+  version: z.int(),
+  placement: placementSchema,
+  changeset_id: z.string().nullable(),
+  /** Whether main created it after the branch's base. */
+  is_new: z.boolean(),
+});
+export type Rival = z.infer<typeof rival>;
+
+/** The files that main has at, above or below these paths, at a position, and of which the branch has no copy. */
+export function findRivals(db: Db, store: string, mainPosition: number, paths: string[]): Promise<Rival[]> {
+  return db.query(
+    valueRow(rival),
+    `select file || jsonb_build_object('is_new', not exists (select from file_at(id, view_sequence($1, null)))) as value
+       from jsonb_array_elements(view_occupants($1, sequence_at(main_of($1), $2), $3)) file,
+            lateral (select (file ->> 'target_file_id')::uuid as id) named
+      where $1 is distinct from (select project from cloud_target_files where target_file_id = id)`,
+    [store, mainPosition, paths],
+  );
+}
+
+/** The different intents of a branch's commits, oldest first. */
+export function listIntents(db: Db, store: string, limit: number): Promise<string[]> {
+  return db.query(
+    valueRow(z.string()),
+    `select intent as value from visible_changesets
+      where project = $1 and position is not null and tool <> 'update' and intent is not null
+      group by intent order by min(position) limit $2`,
+    [store, limit],
+  );
+}

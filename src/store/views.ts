@@ -1,0 +1,85 @@
+import { z } from "zod";
+import { placementSchema } from "../core/tree/target.ts";
+import { branchRow } from "./branches.ts";
+import type { Db } from "./database.ts";
+import { occupant } from "./load.ts";
+import { listOf, valueRow } from "./rows.ts";
+
+/** Where a view's files come from: main, main at a position, or a branch's store. */
+export interface FileSource {
+  project: string;
+  at?: number;
+}
+
+export interface ViewQuery {
+  project: string;
+  branch?: string;
+  at?: number;
+  paths?: string[];
+  /** Paths that the caller means to fill. */
+  destinations?: string[];
+  may_open?: true;
+}
+
+const viewFile = z.object({
+  target_file_id: z.string(),
+  version: z.int(),
+  placement: placementSchema,
+  /** The last changeset that the view shows on this file. */
+  changeset_id: z.string(),
+  /** For a branch's copy: the file of main, and its version at the branch's base. */
+  origin: z.object({ id: z.string(), version: z.int() }).nullable(),
+});
+export type ViewFile = z.infer<typeof viewFile>;
+
+const loadedView = z.object({
+  main_position: z.int(),
+  /** The open branch of that name, or else the last that closed. */
+  branch: branchRow.optional(),
+  obstacle: z.object({ open_count: z.int(), nested_with: z.string().nullable() }).optional(),
+  files: listOf(viewFile),
+  occupants: listOf(occupant),
+});
+export type LoadedView = z.infer<typeof loadedView>;
+
+export async function loadView(db: Db, query: ViewQuery): Promise<LoadedView> {
+  const [view] = await db.query(valueRow(z.unknown()), "select load_view($1) as value", [JSON.stringify(query)]);
+  return loadedView.parse(view);
+}
+
+const side = z.object({
+  id: z.string(),
+  version: z.int(),
+  hash: z.string(),
+  placement: placementSchema,
+  /** The size of the target's text today. */
+  bytes: z.int(),
+});
+export type Side = z.infer<typeof side>;
+
+const netChange = z.object({ before: side.nullable(), after: side.nullable() });
+export type NetChange = z.infer<typeof netChange>;
+
+export interface Span {
+  /** A project, or a branch's store. */
+  project: string;
+  from: number;
+  to: number;
+  /** Start from main at the base that the branch has at `to`, so that only the branch's own work shows. */
+  fromBase?: boolean;
+  /** Only a file or folder, on either side. */
+  path?: string;
+}
+
+/** The files that differ between two positions of a view, in path order, a deletion before a creation. */
+export function listNetChanges(db: Db, span: Span, skip: number, limit: number): Promise<NetChange[]> {
+  return db.query(
+    netChange,
+    `with bases as materialized (select base_at($1, case when $4 then $3::integer else $2::integer end) as first, base_at($1, $3) as last)
+     select before, after from bases, net_changes($1, first, $2, last, $3)
+      where $5::text is null or starts_with(path || '/', $5 || '/')
+         or starts_with((before -> 'placement' ->> 'path') || '/', $5 || '/')
+      order by path collate "C", after is not null offset $6 limit $7`,
+    [span.project, span.from, span.to, span.fromBase === true, span.path, skip, limit],
+  );
+}
