@@ -1,6 +1,7 @@
 create policy in_reach on audit_results
   using (tenant_id = caller_tenant() and (not caller_is_scoped() or caller_sees_target(target_file_id)));
 
+-- Whoever writes several rows of audit_progress holds this first, so that no two of them can deadlock.
 create function lock_audit_plan() returns void language sql as $$
   select pg_advisory_xact_lock(hashtext('patchdiff'), hashtext('audit plan'))
 $$;
@@ -24,8 +25,9 @@ begin
   if p_full then
     -- Ends every lease too, since a replay under way has already gone past the old rows.
     update audit_progress set sweep_queued_at = now(), lease_id = null, leased_until = null, checkpoint = null;
-  elsif count_queued_audits() = 0 then
-    update audit_progress set sweep_queued_at = now();
+  elsif not exists (select from audit_progress where sweep_queued_at is not null) then
+    -- A target that was never swept is new work, and is replayed from its import as such.
+    update audit_progress set sweep_queued_at = now() where swept_at is not null;
   else
     update audit_progress set sweep_queued_at = now() where sweep_queued_at is null and swept_at < now() - interval '1 day';
   end if;
@@ -36,28 +38,75 @@ language sql stable security definer set search_path = public, pg_temp as $$
   select count(*)::integer from audit_progress where change_queued_at is not null or sweep_queued_at is not null
 $$;
 
--- Leases the first free target in a queue ('change' or 'sweep'), at most once for each lease id.
--- It goes to the back at once, so a target that ends every pass which touches it holds up no other.
-create function claim_audit(p_queue text, p_lease_id uuid) returns setof jsonb
-language plpgsql security definer set search_path = public, pg_temp as $$
+-- Roughly the bytes that the first trips of a target's audit bring into the Worker.
+create function audit_weight(p_target_file_id uuid) returns bigint language plpgsql stable as $$
 begin
-  return query execute format($claim$
-    update audit_progress p
-       set lease_id = $1, leased_until = now() + interval '5 minutes', %1$I = now()
-     where (tenant_id, target_file_id) = (
-             select tenant_id, target_file_id from audit_progress
-              where %1$I is not null and lease_id is distinct from $1 and coalesce(leased_until < now(), true)
-              order by %1$I limit 1 for update skip locked)
-    returning jsonb_build_object(
-      'tenant_id', tenant_id, 'target_file_id', target_file_id, 'lease_id', lease_id, 'checkpoint', checkpoint,
-      'verified', (select jsonb_build_object('version', verified_version, 'hash', verified_hash) from audit_results r
-                    where (r.tenant_id, r.target_file_id) = (p.tenant_id, p.target_file_id) and status = 'passed'))
-  $claim$, p_queue || '_queued_at') using p_lease_id;
+  return coalesce((select octet_length(current_content) from cloud_target_files where target_file_id = p_target_file_id), 0)
+       + coalesce((select max(octet_length(content)) from target_snapshots
+                    where target_file_id = p_target_file_id and closed_editing_cycle_id is null), 0)
+       -- A record comes with a ledger fact for each of its splices, which outweighs a short splice many times.
+       + coalesce((select sum(bytes) from (
+           select 1000 + coalesce(octet_length(pdcp_content), 0) + 16 * coalesce(octet_length(splices), 0) as bytes
+             from append_only_pdcp_logs where target_file_id = p_target_file_id and after_version is not null
+            order by after_version limit 5000) records), 0);
 end $$;
+
+-- Leases free targets of a queue ('change' or 'sweep'), each at most once for a lease id: up to p_files that weigh up to
+-- p_bytes together, or one that weighs more. Each tenant's first comes before any tenant's second, and among equals the
+-- tenant that was served longest ago leads. A target goes to the back at once, so one that ends every pass which
+-- touches it holds up no other.
+create function claim_audits(p_queue text, p_lease_id uuid, p_files integer, p_bytes integer) returns setof jsonb
+language plpgsql security definer set search_path = public, pg_temp set enable_seqscan = off set jit = off as $$
+declare
+  v_next record;
+  v_verified jsonb;
+  v_checkpoint jsonb;
+  v_bytes bigint := 0;
+  v_served uuid[] := '{}';
+begin
+  perform lock_audit_plan();
+  for v_next in execute format($waiting$
+    select t.tenant_id, waiting.target_file_id
+      from tenants t
+      left join audit_turns turn on (turn.tenant_id, turn.queue) = (t.tenant_id, $1)
+     cross join lateral (
+       select target_file_id, row_number() over (order by %1$I) as place from audit_progress p
+        where p.tenant_id = t.tenant_id and %1$I is not null
+          and lease_id is distinct from $2 and coalesce(leased_until < now(), true)
+        order by %1$I limit $3) waiting
+     order by place, served_at nulls first limit $3
+  $waiting$, p_queue || '_queued_at') using p_queue, p_lease_id, p_files
+  loop
+    select jsonb_build_object('version', verified_version, 'hash', verified_hash) into v_verified from audit_results
+     where (tenant_id, target_file_id) = (v_next.tenant_id, v_next.target_file_id) and status = 'passed';
+    v_bytes := v_bytes + audit_weight(v_next.target_file_id);
+    exit when v_bytes > p_bytes and cardinality(v_served) > 0;
+
+    update audit_progress
+       set lease_id = p_lease_id, leased_until = now() + interval '5 minutes',
+           change_queued_at = case when p_queue = 'change' then now() else change_queued_at end,
+           sweep_queued_at = case when p_queue = 'sweep' then now() else sweep_queued_at end
+     where (tenant_id, target_file_id) = (v_next.tenant_id, v_next.target_file_id)
+    returning checkpoint into v_checkpoint;
+    v_served := v_served || v_next.tenant_id;
+    return next to_jsonb(v_next)
+      || jsonb_build_object('lease_id', p_lease_id, 'checkpoint', v_checkpoint, 'verified', v_verified);
+  end loop;
+
+  insert into audit_turns (tenant_id, queue, served_at) select distinct unnest(v_served), p_queue, now()
+  on conflict (tenant_id, queue) do update set served_at = excluded.served_at;
+end $$;
+
+-- What the Worker of release 0.1.0 calls.
+create function claim_audit(p_queue text, p_lease_id uuid) returns setof jsonb
+language sql security definer set search_path = public, pg_temp as $$
+  select claim_audits(p_queue, p_lease_id, 1, 0)
+$$;
 
 -- Gives a target back unfinished, with a new checkpoint if there is one. The lease id is the compare-and-set.
 create function release_audit(p_tenant_id uuid, p_target_file_id uuid, p_lease_id uuid, p_checkpoint jsonb) returns void
 language sql security definer set search_path = public, pg_temp as $$
+  select lock_audit_plan();
   update audit_progress set leased_until = null, checkpoint = coalesce(p_checkpoint, checkpoint)
    where (tenant_id, target_file_id, lease_id) = (p_tenant_id, p_target_file_id, p_lease_id) and leased_until is not null
 $$;
@@ -71,6 +120,7 @@ declare
   v_old audit_results;
   v_is_new_failure boolean;
 begin
+  perform lock_audit_plan();
   update audit_progress
      set leased_until = null, checkpoint = null, change_queued_at = null,
          sweep_queued_at = case when not p_from_import then sweep_queued_at end,

@@ -42,9 +42,14 @@ export async function countQueuedAudits(db: Db): Promise<number> {
   return count ?? 0;
 }
 
-export async function claimAudit(db: Db, queue: AuditQueue, leaseId: string): Promise<AuditClaim | undefined> {
-  const [claimed] = await db.query(valueRow(claim), "select claim_audit($1, $2) as value", [queue, leaseId]);
-  return claimed;
+/** Leases up to `files` targets that weigh up to `bytes` together, or one that weighs more. Tenants take turns. */
+export function claimAudits(
+  db: Db,
+  queue: AuditQueue,
+  leaseId: string,
+  { files, bytes }: { files: number; bytes: number },
+): Promise<AuditClaim[]> {
+  return db.query(valueRow(claim), "select claim_audits($1, $2, $3, $4) as value", [queue, leaseId, files, bytes]);
 }
 
 export async function releaseAudit(db: Db, claimed: AuditClaim, reached?: AuditCheckpoint): Promise<void> {

@@ -1,6 +1,7 @@
 import { type NeonQueryFunction, neon, neonConfig } from "@neondatabase/serverless";
 import type { z } from "zod";
 import { DatabaseError, isDatabaseError, neverRan } from "./errors.ts";
+import { gathering, type Send, type Statement } from "./gather.ts";
 
 /** Longer than the longest wait for a lock, so that Postgres normally gives up first. */
 const TIMEOUT_MS = 30_000;
@@ -18,7 +19,10 @@ export interface ConnectionSettings {
   endpoint: string | undefined;
 }
 
-type Statement = [text: string, params: unknown[]];
+/** For work that no key asked for, such as audits. */
+export interface OperatorDb extends Db {
+  asTenant(tenantId: string): Db;
+}
 
 let driver: { url: string; sql: NeonQueryFunction<false, false> } | undefined;
 
@@ -37,7 +41,7 @@ export class Database implements Db {
   }
 
   query<Row>(row: z.ZodType<Row>, text: string, params: unknown[] = []): Promise<Row[]> {
-    return this.#transaction(row, [[text, params]]);
+    return lastRows(row, this.#send([[text, params]]));
   }
 
   /** Every query first checks that the key is still live, then sees only what the key may. */
@@ -46,10 +50,8 @@ export class Database implements Db {
       query: async (row, text, params = []) => {
         if (this.keyState === "unchecked") this.keyState = "checked";
         try {
-          return await this.#transaction(row, [
-            ["select enter_as_key($1)", [keyId]],
-            [text, params],
-          ]);
+          const enter: Statement = ["select enter_as_key($1)", [keyId]];
+          return await lastRows(row, this.#send([enter, [text, params]]));
         } catch (error) {
           if (isDatabaseError(error, "key_refused")) this.keyState = "refused";
           throw error;
@@ -58,20 +60,15 @@ export class Database implements Db {
     };
   }
 
-  /** For work that no key asked for, such as audits. */
-  asTenant(tenantId: string): Db {
-    return {
-      query: (row, text, params = []) =>
-        this.#transaction(row, [
-          ["select set_config('patchdiff.tenant_id', $1, true)", [tenantId]],
-          [text, params],
-        ]),
+  /** Queries that are made at the same moment share a trip. Each must be safe to run twice. */
+  gathered(): OperatorDb {
+    const send: Send = gathering((statements) => this.#send(statements));
+    const asTenant = (tenantId: string): Db => {
+      const enter: Statement = ["select set_config('patchdiff.tenant_id', $1, true)", [tenantId]];
+      return { query: (row, text, params = []) => lastRows(row, send([enter, [text, params]])) };
     };
-  }
-
-  async #transaction<Row>(row: z.ZodType<Row>, statements: Statement[]): Promise<Row[]> {
-    const results = await this.#send(statements);
-    return (results.at(-1) ?? []).map((value) => row.parse(value));
+    // No tenant is named too, or a query would inherit that of the one before it.
+    return { ...asTenant(""), asTenant };
   }
 
   async #send(statements: Statement[]): Promise<unknown[][]> {
@@ -94,6 +91,10 @@ export class Database implements Db {
       }
     }
   }
+}
+
+async function lastRows<Row>(row: z.ZodType<Row>, results: Promise<unknown[][]>): Promise<Row[]> {
+  return ((await results).at(-1) ?? []).map((value) => row.parse(value));
 }
 
 // The HTTP driver holds no connection, so requests can share it.

@@ -2,6 +2,7 @@ import { cpus, totalmem } from "node:os";
 import { withClient } from "../../infra/migrate.ts";
 import { startCluster } from "../support/postgres.ts";
 import { applier } from "./applier.ts";
+import { audit } from "./audit.ts";
 import { concurrency } from "./concurrency.ts";
 import { latency } from "./latency.ts";
 import type { Benchmark } from "./measure.ts";
@@ -17,6 +18,7 @@ const BENCHMARKS: Record<string, Benchmark> = {
   scaling,
   "start-up": startUp,
   rename,
+  audit,
   ...memory,
 };
 

@@ -16,6 +16,15 @@ export async function commit(agent: Connection, files: object[], rest: object = 
   return reply;
 }
 
+/** Creates `small/0.txt` and so on, of about 1 KB each. */
+export async function createFiles(agent: Connection, count: number) {
+  const files = Array.from({ length: count }, (_, n) => ({
+    path: `small/${n}.txt`,
+    content: `A line of the file ${n}.\n`.repeat(40),
+  }));
+  while (files.length > 0) await commit(agent, files.splice(0, 250));
+}
+
 export async function targetAt(service: Service, tenantId: string, path: string): Promise<string> {
   const query = "select target_file_id from cloud_target_files where tenant_id = $1 and path = $2";
   return (await service.sql(query, [tenantId, path]))[0].target_file_id;
@@ -38,6 +47,11 @@ export async function auditPass(service: Service, body: object = {}) {
   const { status, body: pass } = await service.admin("POST", "/admin/audits", body);
   expect(status, JSON.stringify(pass)).toBe(200);
   return pass;
+}
+
+/** Leaves the next pass only its new work: a sweep takes the targets that have had one before. */
+export async function skipSweep(service: Service) {
+  await service.sql("update audit_progress set swept_at = null");
 }
 
 /** Starts a sweep, and gives the reply of the pass that finishes it. */

@@ -8,6 +8,7 @@ import {
   increment,
   logged,
   resultOf,
+  skipSweep,
   startWebhook,
   tamper,
   targetAt,
@@ -72,8 +73,6 @@ test("the cron reports each kind of damage to verified rows, once, while 200 hea
   for (const [index, [statement, condition]] of DAMAGE.entries()) {
     await tamper(service, `${statement} where target_file_id = '${victims[index]}' and ${condition}`);
   }
-  // The first pass finds the altered heads to be new work. The second has none, and so sweeps.
-  await service.scheduled();
   await service.scheduled();
 
   const expected = DAMAGE.map(([, , reason], index) => `${victims[index]} ${reason}`).sort();
@@ -142,20 +141,23 @@ test("a failure stays through new edits, until a sweep from version 0 passes", a
   expect((await fullAudit(service)).failed).toHaveLength(1);
   await increment(agent, id, 2);
   await counter(agent, 0);
+  await skipSweep(service);
   expect(await auditPass(service)).toMatchObject({ checked: 1, failed: [{ target_file_id: id }] });
   await shift(-1);
   expect((await fullAudit(service)).failed).toEqual([]);
   expect(await resultOf(service, id)).toMatchObject({ status: "passed", verified_version: 3, failure_reason: null });
 });
 
-test("a target not swept for a day is swept although there is always new work", async () => {
-  const id = await counter(agent, 1);
+test("a target not swept for a day is swept although the last sweep is unfinished", async () => {
+  const [id, slow] = [await counter(agent, 1), await counter(agent, 0)];
   await auditPass(service);
   await tamper(service, "update append_only_manifest_ledger set span_end = 99");
-  await increment(agent, id, 1);
+  await service.sql(
+    "update audit_progress set sweep_queued_at = now(), leased_until = 'infinity' where target_file_id = $1",
+    [slow],
+  );
   expect((await auditPass(service)).failed).toEqual([]);
   await service.sql("update audit_progress set swept_at = swept_at - interval '25 hours'");
-  await increment(agent, id, 2);
   expect((await auditPass(service)).failed).toMatchObject([{ target_file_id: id }]);
 });
 
@@ -168,6 +170,7 @@ test("damage to new records, or to the events of a deleted file, is found withou
   await commit(agent, [{ path: "a.txt", rev, delete: true }]);
   await tamper(service, `${LOG} splices = 'not JSON' where after_version = 2`);
   await tamper(service, `update path_events set before = before || '{"path": "b.txt"}' where event_index = 1`);
+  await skipSweep(service);
   const before = await resultOf(service, healthy);
   const { failed } = await auditPass(service);
   expect(reasonsOf(failed)).toEqual([edited, deleted].map((id) => `${id} replay_evidence_mismatch`).sort());
@@ -184,7 +187,7 @@ test("rows that no longer parse fail their own target, and the pass goes on", as
 
 test("a database failure defers a target or ends the pass, and is never a verdict", async () => {
   const [unlucky] = [await counter(agent, 1), await counter(agent, 1)];
-  const reads = (queries: Json[]) => queries[1]?.params[0] === unlucky;
+  const reads = (queries: Json[]) => queries.some(({ params }) => params[0] === unlucky);
   service.setInterceptor(async ({ queries }, run) => (reads(queries) ? "drop" : run()));
   expect(await auditPass(service)).toEqual({ checked: 1, remaining: 1, failed: [] });
 
@@ -198,15 +201,16 @@ test("a database failure defers a target or ends the pass, and is never a verdic
   service.setInterceptor(undefined);
   expect(await resultOf(service, unlucky)).toBeUndefined();
 
-  expect(await auditPass(service)).toEqual({ checked: 0, remaining: 1, failed: [] });
+  expect(await auditPass(service)).toMatchObject({ remaining: 1, failed: [] });
   await service.sql("update audit_progress set leased_until = leased_until - interval '6 minutes'");
-  expect(await auditPass(service)).toEqual({ checked: 1, remaining: 0, failed: [] });
+  expect(await auditPass(service)).toMatchObject({ remaining: 0, failed: [] });
+  expect(await resultOf(service, unlucky)).toMatchObject({ status: "passed" });
 });
 
 test("a pass that lost its lease stores nothing", async () => {
   const id = await counter(agent, 1);
   service.setInterceptor(async ({ queries }, run) => {
-    if (queries[0]?.query.includes("finish_audit")) {
+    if (queries.at(-1)?.query.includes("finish_audit")) {
       service.setInterceptor(undefined);
       await tamper(service, "update append_only_manifest_ledger set span_end = 99");
       await fullAudit(service);

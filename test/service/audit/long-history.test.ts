@@ -3,7 +3,7 @@ import { judge } from "../../../src/core/judge/judge.ts";
 import type { Target } from "../../../src/service/commit/state.ts";
 import { attemptWrite } from "../../../src/service/commit/writes.ts";
 import type { Json } from "../../support/mcp-client.ts";
-import { auditPass, increment, resultOf, tamper } from "../../support/operations.ts";
+import { auditPass, increment, resultOf, skipSweep, tamper } from "../../support/operations.ts";
 import { type Agent, useService } from "../../support/service.ts";
 
 const service = useService();
@@ -77,6 +77,7 @@ test("10,000 transactions are audited and replayed in bounded pages, and a later
   }
 
   for (let version = 10_000; version < 10_010; version++) await increment(agent, target_file_id, version);
+  await skipSweep(service);
   const later = await traffic(() => service.scheduled());
   expect(later.records).toBe(10);
   expect(later.bytes).toBeLessThan(64 * 1024);
@@ -94,7 +95,6 @@ test("a history too costly for one pass resumes from one checkpoint, without hol
   const small = await longHistory(agent, 1, 0);
   await auditPass(service);
   await tamper(service, "update append_only_manifest_ledger set span_end = 99");
-  await service.sql("update audit_progress set swept_at = swept_at - interval '25 hours'");
   const large = await longHistory(agent, 1300, MIB);
   const checkpoints = (): Promise<Json[]> =>
     service.sql(
@@ -103,6 +103,7 @@ test("a history too costly for one pass resumes from one checkpoint, without hol
 
   expect(await auditPass(service)).toMatchObject({ checked: 1, remaining: 1, failed: [{ target_file_id: small }] });
   const [{ version }] = await checkpoints();
+  await skipSweep(service);
   const second = await traffic(() => auditPass(service));
   expect(second).toMatchObject({ result: { checked: 1, remaining: 0 }, records: 1300 - version });
   expect(await resultOf(service, large)).toMatchObject({ status: "passed", verified_version: 1300 });
