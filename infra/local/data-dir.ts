@@ -10,16 +10,21 @@ export function claimDataDir(dataDir: string): () => void {
   const ignoreFile = join(dataDir, ".gitignore");
   if (!existsSync(ignoreFile)) writeFileSync(ignoreFile, "*\n");
 
+  const unlock = tryLock(join(dataDir, "lock"));
+  if (unlock) return unlock;
+  throw new Error(`PatchDIFF is already running on ${dataDir}. Stop it, or set PATCHDIFF_DATA_DIR to another folder.`);
+}
+
+/** Locks a file until the returned function is called. Undefined if another process holds it. */
+export function tryLock(file: string): (() => void) | undefined {
   // SQLite is Node's only way to a file lock of the operating system, which, unlike a lock file, dies with its holder.
-  const lock = new DatabaseSync(join(dataDir, "lock"));
+  const lock = new DatabaseSync(file);
   try {
     lock.exec("pragma journal_mode = memory; begin exclusive");
   } catch (error) {
     lock.close();
     if ((error as { errcode?: number }).errcode !== SQLITE_BUSY) throw error;
-    throw new Error(
-      `PatchDIFF is already running on ${dataDir}. Stop it, or set PATCHDIFF_DATA_DIR to another folder.`,
-    );
+    return undefined;
   }
   return () => lock.close();
 }

@@ -3,11 +3,10 @@ import manifest from "../../package.json" with { type: "json" };
 import { adminCommand } from "./commands/admin/admin.ts";
 import { diffCommand } from "./commands/diff.ts";
 import { logCommand } from "./commands/log.ts";
-import { pullCommand } from "./commands/pull.ts";
-import { pushCommand } from "./commands/push.ts";
 import { serveCommand } from "./commands/serve.ts";
+import { pullCommand, pushCommand } from "./commands/sync.ts";
 import { verifyCommand } from "./commands/verify.ts";
-import { hasCode, ServiceError } from "./remote/request.ts";
+import { hasCode, Refusal } from "./terminal/errors.ts";
 import { EXIT, printNote, printResult } from "./terminal/output.ts";
 
 const program = new Command("patchdiff")
@@ -35,6 +34,6 @@ function reportFailure(error: Error): void {
   process.exitCode = EXIT.failed;
   if (!fromParser) printNote(`patchdiff: ${error.message}`);
   if (!process.argv.includes("--json")) return;
-  const code = error instanceof ServiceError ? error.code : fromParser ? "invalid_argument" : "command_failed";
+  const code = error instanceof Refusal ? error.code : fromParser ? "invalid_argument" : "command_failed";
   printResult(true, { status: "failed", code, failure_detail: error.message }, []);
 }

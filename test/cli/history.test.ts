@@ -1,6 +1,7 @@
 import { statSync } from "node:fs";
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
+import { pastTime } from "../../src/cli/commands/options.ts";
 import { replayFile } from "../../src/cli/history/replay-file.ts";
 import { swap } from "../service/project/support.ts";
 import { useService } from "../support/service.ts";
@@ -45,6 +46,16 @@ test("log lists changesets newest first, with control characters as text", async
   expect(stdout).toMatch(/agent\n {4}Clear\\u001b\[2J\n {2}0-\w{8} {2}c\n.*person\n {4}Push from a checkout/s);
   expect(await home.ok("log", "--limit", "1")).toMatchObject({ changes: [{ key_name: "agent" }], has_more: true });
   expect(await home.ok("log", "--path", "./a")).toMatchObject({ changes: [{ key_name: "person" }], has_more: false });
+});
+
+test("log takes a time before now, as git does", async () => {
+  const { agent, home } = await pushed(service, { a: "a\n" });
+  await service.sql(`set local session_replication_role = replica;
+    update changesets set created_at = now() - interval '2 hours' where tenant_id = '${agent.tenantId}'`);
+  await agent.edit("a", swap("a", "b"));
+  expect((await home.ok("log", "--since", "1 hour ago")).changes).toMatchObject([{ key_name: "agent" }]);
+  expect((await home.ok("log", "--since", "1.hour.90.minutes")).changes).toHaveLength(2);
+  for (const time of ["1.5 hours ago", "tea time", ""]) expect(() => pastTime(time)).toThrow("2 hours ago");
 });
 
 async function verified() {

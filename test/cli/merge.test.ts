@@ -1,6 +1,7 @@
 import { mkdirSync, renameSync, rmSync, symlinkSync } from "node:fs";
-import { expect, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import { isCommit, numbered, overtaken, swap } from "../service/project/support.ts";
+import { targetAt } from "../support/operations.ts";
 import { useService } from "../support/service.ts";
 import { newFolder, newTenant, pushed } from "./support.ts";
 
@@ -145,4 +146,94 @@ test("an emptied folder does not empty the project unless told to", async () => 
   expect(await agent.listing()).toHaveLength(1);
   await home.ok("push", "--allow-mass-delete");
   expect(await agent.listing()).toEqual([]);
+});
+
+test("a second pull in a folder is refused while the first runs", async () => {
+  const { agent, home } = await pushed(service, { a: "1\n" });
+  await agent.edit("a", swap("1", "2"));
+  let second: unknown;
+  service.setInterceptor(async (request, run) => {
+    if (request.queries.some(({ query }) => query.includes("not deleted order by path"))) {
+      service.setInterceptor(undefined);
+      second = await home.json("pull");
+    }
+    return run();
+  });
+  expect((await home.ok("pull")).changes).toHaveLength(1);
+  expect(second).toMatchObject({
+    exit: 2,
+    code: "folder_busy",
+    failure_detail: expect.stringContaining("Another push"),
+  });
+});
+
+test("a first push into another repository's project stops, unless --project names it", async () => {
+  const common = { LICENSE: "MIT\n", ".gitignore": "*.log\n" };
+  const { agent, folder } = await pushed(service, { ...common, "README.md": "# One\n", "one.py": "1\n" });
+  const other = await folder({ ...common, "README.md": "# Two\n", "two.py": "2\n" });
+  const stopped = { exit: 2, code: "unrelated_project", failure_detail: expect.stringContaining("--project") };
+  expect(await other.json("push")).toMatchObject(stopped);
+  expect(await agent.listing()).toHaveLength(4);
+  expect((await other.json("push", "--project", "default")).changes).toEqual([{ action: "created", path: "two.py" }]);
+
+  const related = await folder({ "one.py": "1\n", "three.py": "3\n" });
+  expect((await related.ok("push")).changes).toEqual([{ action: "created", path: "three.py" }]);
+});
+
+describe("a file that the service has lost", () => {
+  const UNTRACED = { exit: 1, changes: [], conflicts: [{ path: "a", reason: expect.stringContaining("erased") }] };
+
+  /** To a checkout, an erased file looks the same as one that a restored backup never had. */
+  async function erase(tenantId: string, path: string) {
+    const targetId = await targetAt(service, tenantId, path);
+    expect((await service.admin("DELETE", `/admin/tenants/${tenantId}/targets/${targetId}`)).status).toBe(204);
+  }
+
+  test("a file that the service lost is neither removed nor sent again until --ours says so", async () => {
+    const { agent, home } = await pushed(service, { a: "a\n", b: "b\n", c: "c\n" });
+    await erase(agent.tenantId, "a");
+    expect(await home.json("push")).toMatchObject(UNTRACED);
+    await agent.change("b", { delete: true });
+    expect(await home.json("pull")).toMatchObject({ ...UNTRACED, changes: [{ action: "deleted", path: "b" }] });
+    expect(home.tree()).toEqual({ a: "a\n", c: "c\n" });
+
+    expect((await home.ok("push", "--ours")).changes).toEqual([{ action: "created", path: "a" }]);
+    expect(await agent.tree()).toEqual(home.tree());
+    expect((await home.ok("pull")).changes).toEqual([]);
+  });
+
+  test("--theirs removes it", async () => {
+    const { agent, home } = await pushed(service, { a: "a\n", b: "b\n" });
+    await erase(agent.tenantId, "a");
+    await home.ok("pull", "--theirs");
+    expect(home.tree()).toEqual({ b: "b\n" });
+    expect((await home.ok("push")).changes).toEqual([]);
+  });
+
+  test("a project's only file can be erased and pushed again", async () => {
+    const { agent, home } = await pushed(service, { a: "a\n" });
+    await erase(agent.tenantId, "a");
+    await home.ok("push", "--ours");
+    expect(await agent.tree()).toEqual({ a: "a\n" });
+  });
+
+  test("another file in its place does not replace it unasked", async () => {
+    const { agent, home } = await pushed(service, { a: "mine\n", b: "b\n" });
+    await erase(agent.tenantId, "a");
+    await agent.land([{ path: "a", content: "other\n" }]);
+    expect(await home.json("pull")).toMatchObject({ exit: 1, conflicts: [{ path: "a" }] });
+    expect(home.read("a")).toBe("mine\n");
+    await home.ok("pull", "--theirs");
+    expect(home.read("a")).toBe("other\n");
+    for (const command of ["push", "pull"]) expect((await home.ok(command)).changes).toEqual([]);
+  });
+
+  test("a file that moved out of the key's reach is not taken for deleted", async () => {
+    const { agent, folder } = await newTenant(service);
+    const narrow = await folder({ "docs/a": "a\n", "docs/b": "b\n" }, { path_prefix: "docs" });
+    await narrow.ok("push");
+    await agent.change("docs/a", { move_to: "src/a" });
+    expect(await narrow.json("pull")).toMatchObject({ exit: 1, conflicts: [{ path: "docs/a" }] });
+    expect(narrow.read("docs/a")).toBe("a\n");
+  });
 });

@@ -36,7 +36,7 @@ test("a tree comes back byte for byte, in batches, and a second push or pull mov
   expect(statSync(copy.at("crlf.py"))).toMatchObject({ ino, mtimeMs });
 });
 
-test("push names what it cannot store and why, and leaves out what git ignores", async () => {
+test("push names what it cannot store and why, and leaves out what .gitignore names", async () => {
   const { agent, folder } = await newTenant(service);
   const home = await folder({
     ".gitignore": "\uFEFF*.log\r\nbuild/\r\n",
@@ -62,6 +62,9 @@ test("push names what it cannot store and why, and leaves out what git ignores",
     "skipped  link: a symbolic link",
   ]);
   expect(Object.keys(await agent.tree())).toEqual([".gitignore", "mixed.txt", "sub/.gitignore", "sub/keep.log"]);
+
+  await agent.land([{ path: "build/new.js", content: "x" }]);
+  expect(await home.ok("pull")).toMatchObject({ changes: [], skipped: [{ path: "build/new.js" }] });
 });
 
 test("an agent's edits to CRLF, BOM and mixed files change only their own lines", async () => {
@@ -69,6 +72,7 @@ test("an agent's edits to CRLF, BOM and mixed files change only their own lines"
     "size.ini": "w=1\r\nh=2\r\n",
     "app.py": "\uFEFFa = 1\r\nb = 2\r\nc = 3",
     "mixed.txt": "a\r\nb\nc\r\n",
+    "mostly-lf.txt": "a = 1\r\nb = 2\r\nc = 3\nd = 4\ne = 5\n",
   });
   for (const args of ["init", "add .", "commit -m start"]) home.git(args);
   await agent.edit("app.py", swap("b = 2", "b = 5"));
@@ -77,12 +81,14 @@ test("an agent's edits to CRLF, BOM and mixed files change only their own lines"
   expect(home.git("status --short")).toBe(" M app.py\n");
 
   await agent.edit("size.ini", swap("h=2", "h=3\nd=4"));
-  await agent.edit("mixed.txt", swap("c", "C"));
+  await agent.edit("mixed.txt", swap("c", "C"), swap("b", "B"));
+  await agent.edit("mostly-lf.txt", swap("a = 1", "a = 9"));
   await home.ok("pull");
   expect(home.tree()).toEqual({
     "size.ini": "w=1\r\nh=3\r\nd=4\r\n",
     "app.py": "\uFEFFa = 1\r\nb = 5\r\nc = 3",
-    "mixed.txt": "a\r\nb\nC\r\n",
+    "mixed.txt": "a\r\nB\nC\r\n",
+    "mostly-lf.txt": "a = 9\r\nb = 2\r\nc = 3\nd = 4\ne = 5\n",
   });
 });
 

@@ -30,7 +30,8 @@ export function newFolder(env: NodeJS.ProcessEnv = {}, contents: Contents = {}) 
   const at = (path: string) => join(dir, path);
   const start = (...args: string[]) => startCommand(args, dir, env);
   async function json(...args: string[]): Promise<Json> {
-    const { code, stdout } = await start(...args, "--json").ended;
+    const { code, stdout, stderr } = await start(...args, "--json").ended;
+    expect(stdout, stderr).not.toBe("");
     return { exit: code, ...JSON.parse(stdout) };
   }
   function write(files: Contents) {
@@ -56,7 +57,7 @@ export function newFolder(env: NodeJS.ProcessEnv = {}, contents: Contents = {}) 
     tree() {
       const entries = readdirSync(dir, { recursive: true, withFileTypes: true }).filter((entry) => entry.isFile());
       const paths = entries.map((entry) => relative(dir, join(entry.parentPath, entry.name)));
-      const own = paths.filter((path) => !/^\.(git|patchdiff)\//.test(path));
+      const own = paths.filter((path) => !/^\.(git|patchdiff)(\/|$)/.test(path));
       return Object.fromEntries(own.map((path) => [path, readFileSync(at(path), "utf8")]));
     },
     git(args: string, input?: string) {
@@ -70,9 +71,9 @@ export function newFolder(env: NodeJS.ProcessEnv = {}, contents: Contents = {}) 
 /** A tenant, an agent in it, and a way to make folders that hold one of its keys. */
 export async function newTenant(service: Service) {
   const agent = await newProject(service);
-  async function folder(contents: Contents = {}, attributes: object = {}) {
+  async function folder(contents: Contents = {}, attributes: object = {}, env: NodeJS.ProcessEnv = {}) {
     const { key } = await service.createKey(agent.tenantId, { name: "person", ...attributes });
-    return newFolder({ PATCHDIFF_URL: service.url, PATCHDIFF_API_KEY: key }, contents);
+    return newFolder({ PATCHDIFF_URL: service.url, PATCHDIFF_API_KEY: key, ...env }, contents);
   }
   const change = async (path: string, entry: object) =>
     agent.land([{ path, rev: (await agent.read(path)).rev, ...entry }]);

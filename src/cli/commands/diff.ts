@@ -1,13 +1,14 @@
 import { once } from "node:events";
 import { unifiedDiff } from "../../core/change/unified-diff.ts";
+import { workTreeAt } from "../folder/scan.ts";
+import { checkoutProject, checkoutRoot } from "../sync/checkout.ts";
 import { lineSplices } from "../sync/merge-text.ts";
-import { type MergeOptions, StaleError, winnerOf } from "../sync/model.ts";
-import { openProject } from "../sync/open-project.ts";
+import { type FilePlan, type MergeOptions, winnerOf } from "../sync/model.ts";
 import { planSync } from "../sync/plan.ts";
 import { contentAfter } from "../sync/receive.ts";
-import { checkoutRoot } from "../sync/root.ts";
-import { withSession } from "../sync/session.ts";
-import { type Step, type Texts, withTexts } from "../sync/texts.ts";
+import { type Session, withSession } from "../sync/session.ts";
+import { type Texts, withTexts } from "../sync/texts.ts";
+import { StaleError } from "../terminal/errors.ts";
 import { EXIT, printable, printableLines, printNote, printResult, showProgress } from "../terminal/output.ts";
 import { mergeCommand } from "./options.ts";
 
@@ -16,17 +17,18 @@ export const diffCommand = mergeCommand("diff")
   .description("Print what a pull would change in the folder, as a patch that `git apply` takes there.")
   .action(async (dir: string | undefined, options: MergeOptions) => {
     const root = checkoutRoot(dir);
-    const project = await openProject(options, root);
+    const project = await checkoutProject(options, root);
     const checkout = { root, project, sender: "remote", winner: winnerOf(options), dryRun: true } as const;
     const { session, plan } = await withSession(checkout, async (session) => ({
       session,
       plan: await planSync(session),
     }));
 
+    const prefix = workTreeAt(root)?.prefix ?? "";
     let diff = "";
     try {
       for await (const batch of withTexts(session, plan.changes)) {
-        const patches = batch.map(([step, texts]) => patchOf(step, texts)).join("");
+        const patches = batch.map(([file, texts]) => patchOf(session, prefix, file, texts)).join("");
         if (options.json) diff += patches;
         else await printPatches(patches);
       }
@@ -44,15 +46,16 @@ export const diffCommand = mergeCommand("diff")
   });
 
 /** From bytes to bytes rather than between LF texts, or git would not find the context in a CRLF file. */
-function patchOf(step: Step, texts: Texts): string {
-  const { local, result } = step;
-  const file = {
-    beforePath: local?.path ?? null,
-    afterPath: result?.path ?? null,
+function patchOf(session: Session, prefix: string, file: FilePlan, texts: Texts): string {
+  const { local, result } = file;
+  const sides = {
+    beforePath: local ? prefix + local.path : null,
+    afterPath: result ? prefix + result.path : null,
+    fromTop: prefix !== "",
     beforeExecutable: local?.executable,
     afterExecutable: result?.executable,
   };
-  return unifiedDiff(file, texts.raw, lineSplices(texts.raw, result ? contentAfter(step, result, texts) : ""));
+  return unifiedDiff(sides, texts.raw, lineSplices(texts.raw, contentAfter(session, file, texts)));
 }
 
 async function printPatches(patches: string): Promise<void> {

@@ -1,9 +1,10 @@
 import { z } from "zod";
 import type { ProjectOptions } from "../remote/endpoint.ts";
 import { parseReply } from "../remote/request.ts";
-import { openProject } from "../sync/open-project.ts";
+import { checkoutProject } from "../sync/checkout.ts";
+import { Refusal } from "../terminal/errors.ts";
 import { printResult } from "../terminal/output.ts";
-import { projectCommand, wholeNumber } from "./options.ts";
+import { pastTime, projectCommand, wholeNumber } from "./options.ts";
 
 const change = z.looseObject({
   changeset_id: z.string(),
@@ -29,15 +30,17 @@ export const logCommand = projectCommand("log")
   .argument("[dir]", "a checkout, whose project is the default", ".")
   .option("--limit <count>", "how many to show", wholeNumber, 20)
   .option("--path <path>", "only those of this file, through its moves, or folder")
-  .option("--since <time>", "only those since this ISO 8601 time")
+  .option("--since <time>", 'only those since this time, such as "2 hours ago" or 2026-01-31T09:00Z', pastTime)
   .option("--key-name <name>", "only those by this key")
   .action(async (dir: string, options: LogOptions) => {
-    const project = await openProject(options, dir);
+    const project = await checkoutProject(options, dir);
     const filter = { path: options.path?.replace(/^\.\/|\/$/g, ""), since: options.since, key_name: options.keyName };
     const found: Change[] = [];
     let cursor: string | null = null;
     do {
-      const next: z.infer<typeof page> = parseReply(page, await project.call("history", { ...filter, cursor }));
+      const reply = await project.call("history", { ...filter, cursor });
+      if (!reply.ok) throw new Refusal(reply);
+      const next: z.infer<typeof page> = parseReply(page, reply.json);
       found.push(...next.changes);
       cursor = next.next_cursor;
     } while (cursor !== null && found.length < options.limit);

@@ -1,15 +1,16 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { Option } from "commander";
+import type { LocalFile, Snapshot } from "../folder/local-file.ts";
+import { isWritable } from "../folder/names.ts";
+import { makeOwnFolder } from "../folder/own-folder.ts";
+import { scanFolder } from "../folder/scan.ts";
 import { downloadHistory } from "../history/history-file.ts";
 import { type Fault, type Replayed, replayFile } from "../history/replay-file.ts";
 import type { ProjectOptions } from "../remote/endpoint.ts";
-import type { LocalFile, Notice, Snapshot } from "../sync/model.ts";
-import { openProject } from "../sync/open-project.ts";
-import { checkoutRoot } from "../sync/root.ts";
-import { scanFolder } from "../sync/scan.ts";
-import { isWritable } from "../sync/session.ts";
-import { makeOwnFolder, stateFolder } from "../sync/state.ts";
+import { checkoutProject, checkoutRoot } from "../sync/checkout.ts";
+import type { Notice } from "../sync/model.ts";
+import { stateFolder } from "../sync/state.ts";
 import { counted, EXIT, printResult } from "../terminal/output.ts";
 import { projectCommand } from "./options.ts";
 
@@ -47,7 +48,7 @@ export const verifyCommand = projectCommand("verify")
   });
 
 async function download(root: string, options: VerifyOptions): Promise<string> {
-  const project = await openProject(options, root);
+  const project = await checkoutProject(options, root);
   // Beside the sync folder, whose presence is what marks a checkout.
   const file = options.output ?? join(makeOwnFolder(root), "history.ndjson");
   await downloadHistory(project, file);
@@ -61,13 +62,14 @@ function reportFault({ ok, ...fault }: Fault, file: string, { json }: VerifyOpti
   process.exitCode = EXIT.needsAttention;
 }
 
-/** Files that the project does not hold are no concern of its history. */
+/** Files that the project does not hold, or that a pull skips, are no concern of its history. */
 function compare(root: string, { files, pathPrefix }: Replayed): Notice[] {
   const pulled = files.filter(({ path }) => isWritable(path));
   const paths = pulled.map(({ path }) => path);
-  const locals = new Map(scanFolder(root, pathPrefix, paths).files.map((file) => [file.path, file]));
+  const scan = scanFolder(root, pathPrefix, paths);
+  const locals = new Map(scan.files.map((file) => [file.path, file]));
   return pulled.flatMap((file) => {
-    const reason = difference(file, locals.get(file.path));
+    const reason = scan.barred.has(file.path) ? undefined : difference(file, locals.get(file.path));
     return reason ? [{ path: file.path, reason }] : [];
   });
 }

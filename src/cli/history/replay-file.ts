@@ -3,7 +3,7 @@ import { replayEntry } from "../../core/record/replay/entry.ts";
 import type { ReplayFailure } from "../../core/record/replay/failure.ts";
 import type { TargetState } from "../../core/tree/target.ts";
 import type { TargetRecord } from "../../core/wire/v1.ts";
-import type { Snapshot } from "../sync/model.ts";
+import type { Snapshot } from "../folder/local-file.ts";
 import { type FileRecord, readHistory } from "./history-file.ts";
 
 export interface Fault {

@@ -1,8 +1,6 @@
-import { dirname, join, resolve } from "node:path";
+import { join } from "node:path";
 import { type LocalAccess, readLocalAccess } from "../../../infra/local/local-access.ts";
-
-/** Holds the sync state and, by default, a local service's secrets. It never travels, in either direction. */
-export const OWN_FOLDER = ".patchdiff";
+import { OWN_FOLDER, withAncestors } from "../folder/names.ts";
 
 export interface ServiceOptions {
   url?: string;
@@ -59,10 +57,4 @@ function findLocalServe(dir: string): LocalAccess | undefined {
     if (access && URL.parse(access.url)?.hostname === "127.0.0.1") return access;
   }
   return undefined;
-}
-
-/** The folder and those above it, nearest first. */
-export function withAncestors(dir: string): string[] {
-  const folder = resolve(dir);
-  return dirname(folder) === folder ? [folder] : [folder, ...withAncestors(dirname(folder))];
 }

@@ -1,29 +1,58 @@
+import { randomUUID } from "node:crypto";
 import { z } from "zod";
+import type { Entry } from "../../core/edit/entry.ts";
 import {
+  type FileChange,
+  fileChangeSchema,
   type HistoryRecord,
   historyRecordSchema,
   type KeyScope,
-  type ListedFile,
+  keyScopeSchema,
   listedFileSchema,
 } from "../../core/wire/v1.ts";
-import type { Endpoint } from "./endpoint.ts";
-import { hasCode, parseReply, request } from "./request.ts";
-import type { CallTool } from "./tools.ts";
+import type { Snapshot } from "../folder/local-file.ts";
+import { hasCode } from "../terminal/errors.ts";
+import { type Endpoint, findEndpoint, type ProjectOptions } from "./endpoint.ts";
+import { parseReply, request } from "./request.ts";
+import { callTool, type ToolResult } from "./tools.ts";
+import { inBatches } from "./transfer.ts";
 
 export interface Revision {
   path: string;
   rev: string;
 }
 
+export interface RemoteFile extends Snapshot {
+  target_file_id: string;
+  rev: string;
+  bytes: number;
+}
+
+const lineages = z.object({ files: z.object({ changes: fileChangeSchema.array() }).array() });
 const exported = z.object({ files: z.object({ content: z.string().optional() }).array() });
 const historyPage = z.object({ records: historyRecordSchema.array(), next_cursor: z.string().nullable() });
+
+/** The project that the options name, else the key's, else the `usual` one of the key's tenant, else "default". */
+export async function openProject(
+  options: ProjectOptions,
+  dir: string,
+  usual?: (tenantId: string) => string | undefined,
+): Promise<RemoteProject> {
+  const endpoint = findEndpoint({ url: options.url, token: options.apiKey }, "api_key", dir);
+  const scope = parseReply(keyScopeSchema, await request(endpoint, "/v1/key"));
+  const name = options.project ?? scope.project ?? usual?.(scope.tenant_id) ?? "default";
+  if (["", ".", ".."].includes(name)) throw new Error(`"${name}" cannot name a project. Give --project a name.`);
+  if (scope.project !== null && name !== scope.project) {
+    throw new Error(`This key reaches only the project "${scope.project}". Leave --project out.`);
+  }
+  return new RemoteProject(endpoint, scope, name);
+}
 
 /** One project of the service, as one key sees it. */
 export class RemoteProject {
   readonly name: string;
   readonly scope: KeyScope;
   readonly #endpoint: Endpoint;
-  #callTool: CallTool | undefined;
 
   constructor(endpoint: Endpoint, scope: KeyScope, name: string) {
     this.#endpoint = endpoint;
@@ -31,14 +60,20 @@ export class RemoteProject {
     this.name = name;
   }
 
-  async files(deleted: boolean): Promise<ListedFile[]> {
+  async files(deleted: boolean): Promise<RemoteFile[]> {
     const lines = (await this.#request(`files?deleted=${deleted}`)).split("\n");
-    return lines.flatMap((line) => (line ? [parseReply(listedFileSchema, line)] : []));
+    const listed = lines.flatMap((line) => (line ? [parseReply(listedFileSchema, line)] : []));
+    return listed.map(({ export_ending, ...file }) => ({ ...file, ending: export_ending }));
   }
 
   /** LF texts in the order wanted; undefined where the path has no such rev, or it lies too far back to load. */
   async texts(wanted: Revision[]): Promise<(string | undefined)[]> {
-    if (wanted.length === 0) return [];
+    const texts: (string | undefined)[] = [];
+    for (const batch of inBatches(wanted)) texts.push(...(await this.#export(batch)));
+    return texts;
+  }
+
+  async #export(wanted: Revision[]): Promise<(string | undefined)[]> {
     try {
       const reply = await this.#request("export", { files: wanted.map(({ path, rev }) => ({ path, rev })) });
       return parseReply(exported, reply).files.map(({ content }) => content);
@@ -47,7 +82,18 @@ export class RemoteProject {
       if (!hasCode(error, "request_too_large", "too_many_files")) throw error;
       if (wanted.length === 1) return [undefined];
       const half = wanted.length >> 1;
-      return [...(await this.texts(wanted.slice(0, half))), ...(await this.texts(wanted.slice(half)))];
+      return [...(await this.#export(wanted.slice(0, half))), ...(await this.#export(wanted.slice(half)))];
+    }
+  }
+
+  /** Each item with the latest changes at its path, oldest first, and the last that left the text `hash` there. */
+  async *lineages<Item>(
+    items: Item[],
+    ask: (item: Item) => { path: string; hash?: string },
+  ): AsyncGenerator<[Item, FileChange[]]> {
+    for (const batch of inBatches(items)) {
+      const { files } = parseReply(lineages, await this.#request("lineage", { files: batch.map(ask) }));
+      for (const [index, item] of batch.entries()) yield [item, files[index]?.changes ?? []];
     }
   }
 
@@ -59,10 +105,13 @@ export class RemoteProject {
     }
   }
 
-  async call(tool: string, input: Record<string, unknown>): Promise<string> {
-    // Loaded late, since most commands never call a tool.
-    this.#callTool ??= await (await import("./tools.ts")).connectTools(this.#endpoint);
-    return this.#callTool(tool, { project: this.name, ...input });
+  /** One changeset, of one of `inBatches`. Strict, so that each file comes out exactly as its entry says. */
+  commit(intent: string, files: Entry[], rest: object = {}): Promise<ToolResult> {
+    return this.call("commit", { intent, files, strict: true, client_request_id: randomUUID(), ...rest });
+  }
+
+  call(tool: string, input: object): Promise<ToolResult> {
+    return callTool(this.#endpoint, tool, { project: this.name, ...input });
   }
 
   #request(route: string, body?: object): Promise<string> {

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { z } from "zod";
 import { decodeJson } from "../../core/record/replay/decode.ts";
+import { hasCode, Refusal } from "../terminal/errors.ts";
 import type { Endpoint } from "./endpoint.ts";
 
 const ATTEMPTS = 6;
@@ -9,20 +10,7 @@ const LONGEST_DELAY_MS = 60_000;
 const GATEWAY_FAILURES = [502, 503, 504];
 
 export const failureSchema = z.looseObject({ status: z.string(), code: z.string(), failure_detail: z.string() });
-
-/** The service's own refusal. */
-export class ServiceError extends Error {
-  readonly code: string;
-
-  constructor({ code, failure_detail }: z.infer<typeof failureSchema>) {
-    super(failure_detail);
-    this.code = code;
-  }
-}
-
-export function hasCode(error: unknown, ...codes: string[]): boolean {
-  return error instanceof Error && "code" in error && codes.includes(String(error.code));
-}
+export type Failure = z.infer<typeof failureSchema>;
 
 /** Waits before another attempt, or says that there is to be none. */
 export async function backOff(attempt: number, askedMs: number = 0): Promise<boolean> {
@@ -32,7 +20,7 @@ export async function backOff(attempt: number, askedMs: number = 0): Promise<boo
 }
 
 /** A request that is not `repeatable` is sent again only after a 429, which proves that it did not run. */
-export async function patientFetch(url: string | URL, init?: RequestInit, repeatable = true): Promise<Response> {
+async function patientFetch(url: string, init: RequestInit, repeatable = true): Promise<Response> {
   for (let attempt = 0; ; attempt++) {
     try {
       const response = await fetch(url, init);
@@ -43,7 +31,7 @@ export async function patientFetch(url: string | URL, init?: RequestInit, repeat
       return new Response(body.byteLength > 0 ? body : null, response);
     } catch (error) {
       const cause = (error as Error).cause ?? error;
-      const hopeless = !repeatable || init?.signal?.aborted || hasCode(cause, "ECONNREFUSED", "ENOTFOUND");
+      const hopeless = !repeatable || hasCode(cause, "ECONNREFUSED", "ENOTFOUND");
       if (!hopeless && (await backOff(attempt))) continue;
       const { code, message } = cause as NodeJS.ErrnoException;
       throw new Error(`Cannot reach ${new URL(url).origin} (${code ?? message}). Is the service running?`, { cause });
@@ -65,7 +53,7 @@ export async function request({ url, token }: Endpoint, path: string, options: R
   const text = await response.text();
   if (response.ok) return text;
   const failure = decodeJson(failureSchema, text);
-  throw failure ? new ServiceError(failure) : new Error(`${url}${path} answered ${response.status}. Check the URL.`);
+  throw failure ? new Refusal(failure) : new Error(`${url}${path} answered ${response.status}. Check the URL.`);
 }
 
 export function parseReply<Reply>(schema: z.ZodType<Reply>, text: string): Reply {

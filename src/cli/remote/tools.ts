@@ -1,27 +1,29 @@
-import { connectToolClient } from "../../../infra/tool-client.ts";
+import { z } from "zod";
 import type { Endpoint } from "./endpoint.ts";
-import { backOff, failureSchema, parseReply, patientFetch, ServiceError } from "./request.ts";
+import { backOff, type Failure, failureSchema, parseReply, request } from "./request.ts";
 
-const CALL_TIMEOUT_MS = 10 * 60_000;
 const PASSING_CODES = ["busy", "outcome_unknown", "database_unavailable"];
-
 const KEY_ADVICE = "Use one with the profile agent or full; to push, it must not be read-only.";
 
-/** Calls `patchdiff_<tool>` and gives its JSON. A call may be resent, so a write must carry a request key. */
-export type CallTool = (tool: string, input: Record<string, unknown>) => Promise<string>;
+const toolResult = z.object({ isError: z.boolean().optional(), content: z.tuple([z.object({ text: z.string() })]) });
+const rpcReply = z.object({ result: toolResult.optional(), error: z.object({ message: z.string() }).optional() });
 
-export async function connectTools({ url, token }: Endpoint): Promise<CallTool> {
-  const client = await connectToolClient(url, token, { fetch: patientFetch, timeout: CALL_TIMEOUT_MS });
-  return async (tool, input) => {
-    for (let attempt = 0; ; attempt++) {
-      const { isError, text } = await client.call(tool, input);
-      if (!isError) return text;
-      const failure = parseReply(failureSchema, text);
-      if (failure.code === "unknown_tool") {
-        throw new Error(`This key may not ${tool === "commit" ? "write" : "read history"}. ${KEY_ADVICE}`);
-      }
-      const passing = PASSING_CODES.includes(failure.code);
-      if (!passing || !(await backOff(attempt, Number(failure.retry_after_ms ?? 0)))) throw new ServiceError(failure);
+export type ToolResult = { ok: true; json: string } | ({ ok: false } & Failure);
+
+/** Calls `patchdiff_<tool>`. A call may be resent, so a write must carry a request key. */
+export async function callTool(endpoint: Endpoint, tool: string, input: object): Promise<ToolResult> {
+  // The service is stateless and answers in JSON. An MCP client's start and handshake would double a small push's time.
+  const body = { jsonrpc: "2.0", id: 1, method: "tools/call", params: { name: `patchdiff_${tool}`, arguments: input } };
+  for (let attempt = 0; ; attempt++) {
+    const { result, error } = parseReply(rpcReply, await request(endpoint, "/mcp", { body }));
+    if (!result) throw new Error(`The service refused the call: ${error?.message}`);
+    const [{ text }] = result.content;
+    if (!result.isError) return { ok: true, json: text };
+    const failure = parseReply(failureSchema, text);
+    if (failure.code === "unknown_tool") {
+      throw new Error(`This key may not ${tool === "commit" ? "write" : "read history"}. ${KEY_ADVICE}`);
     }
-  };
+    const passing = PASSING_CODES.includes(failure.code);
+    if (!passing || !(await backOff(attempt, Number(failure.retry_after_ms ?? 0)))) return { ...failure, ok: false };
+  }
 }

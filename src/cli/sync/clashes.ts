@@ -1,51 +1,53 @@
 import { pathClaimer } from "../../core/tree/path-clashes.ts";
 import { isWithin } from "../../core/tree/paths.ts";
-import { type Direction, type Notice, otherSide, type Pair } from "./model.ts";
-import type { Step } from "./texts.ts";
+import { type Direction, type FilePlan, type Notice, otherSide, type Pair } from "./model.ts";
 
 /**
- * Drops the steps that would put a file where another file, or a folder, stays. If the sender wins
- * conflicts, what is in the way is deleted instead. `held` are the pairs that no step touches.
+ * Drops the plans that would put a file where another file, or a folder, stays. If the sender wins
+ * conflicts, what is in the way is deleted instead. `held` are the pairs that no plan touches.
  */
 export function resolveClashes(
-  planned: Step[],
+  planned: FilePlan[],
   held: Pair[],
   { sender, winner }: Direction,
-): { steps: Step[]; conflicts: Notice[] } {
+): { files: FilePlan[]; conflicts: Notice[] } {
   const receiver = otherSide(sender);
-  const steps = new Set(planned);
+  const files = new Set(planned);
   const staying = new Set(held);
   const conflicts: Notice[] = [];
-  const arrives = (step: Step): boolean => step.result !== undefined && step.result.path !== step[receiver]?.path;
+  const arrives = (file: FilePlan): boolean => file.result !== undefined && file.result.path !== file[receiver]?.path;
 
-  // A move that is dropped keeps its old path, which may be what another step was counting on.
+  // A move that is dropped keeps its old path, which may be what another plan was counting on.
   for (let dropped = true; dropped; ) {
     dropped = false;
-    const settled = [...staying, ...[...steps].filter((step) => step.result && !arrives(step))];
+    const settled = [...staying, ...[...files].filter((file) => file.result && !arrives(file))];
     const occupants = new Map(
       settled.flatMap((pair) => (pair[receiver] ? [[pair[receiver].path, pair] as const] : [])),
     );
     const claim = pathClaimer(occupants.keys());
-    for (const step of [...steps].filter(arrives)) {
-      const path = step.result?.path ?? "";
+    for (const file of [...files].filter(arrives)) {
+      const path = file.result?.path ?? "";
       const clash = claim(path);
       if (!clash) continue;
       dropped = true;
       const inTheWay =
         winner === sender ? [...occupants].filter(([at]) => isWithin(at, path) || isWithin(path, at)) : [];
-      if (inTheWay.length > 0 && inTheWay.every(([, pair]) => receiver === "remote" || !pair.local?.problem)) {
+      if (
+        inTheWay.length > 0 &&
+        inTheWay.every(([, pair]) => receiver === "remote" || !(pair.local?.problem || pair.barred))
+      ) {
         for (const [, pair] of inTheWay) {
-          if (staying.delete(pair) || steps.delete(pair as Step)) {
-            steps.add({ ...pair, result: undefined, merges: false, evicted: true });
+          if (staying.delete(pair) || files.delete(pair as FilePlan)) {
+            files.add({ ...pair, result: undefined, merges: false, evicted: true });
           }
         }
         continue;
       }
-      steps.delete(step);
-      staying.add(step);
+      files.delete(file);
+      staying.add(file);
       const where = receiver === "local" ? "here" : "in the service";
       if (winner !== receiver) conflicts.push({ path, reason: `${clash.obstacle} is in the way ${where}` });
     }
   }
-  return { steps: [...steps], conflicts };
+  return { files: [...files], conflicts };
 }

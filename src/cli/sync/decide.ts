@@ -1,4 +1,5 @@
-import { type Direction, otherSide, type Pair, type Side, type Snapshot, sameSnapshot, snapshotOf } from "./model.ts";
+import type { Snapshot } from "../folder/local-file.ts";
+import { type Direction, otherSide, type Pair, type Side, sameSnapshot, snapshotOf } from "./model.ts";
 
 export type Decision =
   /** The receiving side is to hold `result`, or no file. What the sending side holds becomes the base. */
@@ -20,6 +21,10 @@ export function decide(pair: Pair, direction: Direction): Decision {
   const { base, local, remote } = pair;
   if (direction.sender === "local" && local?.ignored) {
     return base && !sameSnapshot(local, base) ? { kind: "skip", reason: "now ignored by git" } : { kind: "leave" };
+  }
+  if (direction.sender === "remote" && pair.barred && (local || remote)) {
+    const isNews = !sameSnapshot(remote, base) && !sameSnapshot(remote, local) && !pair.untraced;
+    return isNews ? { kind: "skip", reason: pair.barred } : { kind: "leave" };
   }
   if (local?.problem) return decideUnusable(pair, local.problem, direction);
   if (local && remote) return decideBoth(base, { local, remote }, direction.winner);

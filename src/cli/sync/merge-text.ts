@@ -1,7 +1,6 @@
 import { narrowSplice } from "../../core/change/narrow.ts";
 import { applySplices, mappingOf, rangeOf, type Splice } from "../../core/change/splice.ts";
 import { headSplices, rebaseEdits } from "../../core/edit/rebase.ts";
-import { canonicalText, type LineEnding, withLineEnding } from "../../core/text/canonical.ts";
 import { lineCounter } from "../../core/text/lines.ts";
 
 export function lineSplices(before: string, after: string): Splice[] {
@@ -37,24 +36,4 @@ function addSameLine(a: Splice, b: Splice): boolean {
   if (a.removed !== "" && b.removed !== "") return false;
   const lines = new Set(a.inserted.split("\n"));
   return b.inserted.split("\n").some((line) => line.trim() !== "" && lines.has(line));
-}
-
-/** `text` for a file that now holds `raw`, with mixed endings: each line that stays keeps its own. */
-export function keepingEndings(raw: string, text: string, ending: LineEnding): string {
-  let [rawAt, textAt] = [0, 0];
-  const toRaw = (offset: number): number => {
-    for (; textAt < offset; textAt++) rawAt += raw.startsWith("\r\n", rawAt) ? 2 : 1;
-    return rawAt;
-  };
-  const splices = lineSplices(canonicalText(raw), text).map(({ at, removed, inserted }) => {
-    const start = toRaw(at);
-    return {
-      at: start,
-      removed: raw.slice(start, toRaw(at + removed.length)),
-      inserted: withLineEnding(inserted, ending),
-    };
-  });
-  const kept = applySplices(raw, splices);
-  // A lone CR that comes to stand before an LF would fuse with it.
-  return canonicalText(kept) === text ? kept : withLineEnding(text, ending);
 }

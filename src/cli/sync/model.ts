@@ -1,46 +1,24 @@
 import { z } from "zod";
 import { spliceSchema } from "../../core/change/splice.ts";
 import { placementSchema } from "../../core/tree/target.ts";
+import type { LocalFile, Snapshot } from "../folder/local-file.ts";
 import type { ProjectOptions } from "../remote/endpoint.ts";
+import type { RemoteFile } from "../remote/project.ts";
 
 export type Side = "local" | "remote";
 
-const snapshotSchema = z.object({
+/** The last state that both sides have seen. Each side's changes are measured from it. */
+export const baseSchema = z.object({
   path: z.string(),
-  /** Of the LF text. */
   hash: z.string(),
   ending: placementSchema.shape.export_ending,
   executable: z.boolean(),
-});
-/** All that travels about a file. */
-export type Snapshot = z.infer<typeof snapshotSchema>;
-
-/** The last state that both sides have seen. Each side's changes are measured from it. */
-export const baseSchema = snapshotSchema.extend({
   target_file_id: z.string(),
   rev: z.string(),
   /** Leads from the text at `rev` to this one. A push that merged sent a text that the service never held alone. */
   from_rev: spliceSchema.array().optional(),
 });
 export type Base = z.infer<typeof baseSchema>;
-
-export interface RemoteFile extends Snapshot {
-  target_file_id: string;
-  rev: string;
-  bytes: number;
-}
-
-export interface LocalFile extends Snapshot {
-  bytes: number;
-  /** Changes whenever the file does. */
-  stamp: string;
-  /** False for a text of one line, whose `ending` says nothing. */
-  hasEnding: boolean;
-  mixed: boolean;
-  ignored: boolean;
-  /** Why it cannot be stored. Such a file is never sent, replaced or removed. */
-  problem?: string;
-}
 
 /** One file's identity on both sides and in their common past. */
 export interface Pair {
@@ -49,6 +27,18 @@ export interface Pair {
   remote?: RemoteFile;
   /** The service lacks the base's file, and has no record of deleting it. */
   untraced?: boolean;
+  /** Why a pull must not write it. */
+  barred?: string;
+}
+
+/** What a push or a pull is to do with one file. */
+export interface FilePlan extends Pair {
+  /** What the receiving side is to hold. */
+  result: Snapshot | undefined;
+  /** The text comes from both sides. */
+  merges?: boolean;
+  /** It loses its place to another file, and must not count as a deletion to send back. */
+  evicted?: boolean;
 }
 
 /** A push sends from the local side and a pull from the remote one. Otherwise they are the same merge. */
@@ -62,9 +52,6 @@ export interface Notice {
   path: string;
   reason: string;
 }
-
-/** One side moved on after it was read. Reading both again is the cure. */
-export class StaleError extends Error {}
 
 export function otherSide(side: Side): Side {
   return side === "local" ? "remote" : "local";
@@ -82,6 +69,11 @@ export function pathOf({ local, remote, base }: Pair): string {
   return (local ?? remote ?? base)?.path ?? "";
 }
 
+/** Names a file from one run to the next, through moves. */
+export function identityOf(pair: Pair): string {
+  return pair.base?.target_file_id ?? pathOf(pair);
+}
+
 export interface MergeOptions extends ProjectOptions {
   ours?: boolean;
   theirs?: boolean;
@@ -90,6 +82,7 @@ export interface MergeOptions extends ProjectOptions {
 export interface SyncOptions extends MergeOptions {
   dryRun?: boolean;
   allowMassDelete?: boolean;
+  allowUndo?: boolean;
 }
 
 export function winnerOf({ ours, theirs }: MergeOptions): Side | undefined {

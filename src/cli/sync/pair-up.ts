@@ -1,7 +1,9 @@
 import { posix } from "node:path";
 import { parseRev } from "../../core/change/rev.ts";
 import { sha256 } from "../../core/text/hash.ts";
-import type { Base, LocalFile, Pair, RemoteFile, Snapshot } from "./model.ts";
+import type { LocalFile, Snapshot } from "../folder/local-file.ts";
+import type { RemoteFile } from "../remote/project.ts";
+import type { Base, Pair } from "./model.ts";
 
 const EMPTY_HASH = sha256("");
 

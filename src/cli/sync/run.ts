@@ -1,10 +1,11 @@
-import { counted, EXIT, printResult } from "../terminal/output.ts";
-import { type Notice, otherSide, type Side, type SyncOptions, winnerOf } from "./model.ts";
-import { openProject } from "./open-project.ts";
-import { actionOf, type Plan, planSync, refuseMassDelete } from "./plan.ts";
-import { checkoutRoot } from "./root.ts";
+import { withFolderLock } from "../folder/own-folder.ts";
+import { Refusal } from "../terminal/errors.ts";
+import { counted, EXIT, printNote, printResult } from "../terminal/output.ts";
+import { checkoutProject, checkoutRoot } from "./checkout.ts";
+import { guard } from "./guards.ts";
+import { type FilePlan, type Notice, otherSide, type Side, type SyncOptions, winnerOf } from "./model.ts";
+import { actionOf, type Plan, planSync } from "./plan.ts";
 import { type Session, withSession } from "./session.ts";
-import type { Step } from "./texts.ts";
 
 interface Change {
   action: ReturnType<typeof actionOf>;
@@ -20,6 +21,8 @@ interface Report {
   changes: Change[];
   conflicts: Notice[];
   skipped: Notice[];
+  /** Why the real run would stop. */
+  would_stop?: string;
   /** These three are a push's. */
   commits?: number;
   mixed_line_endings?: string[];
@@ -27,7 +30,7 @@ interface Report {
 }
 
 /** Carries out a plan, and gives any conflicts that showed only then. A push calls `landed` once for each commit. */
-type Transfer = (session: Session, plan: Plan, landed: (steps: Step[]) => void) => Promise<Notice[]>;
+type Transfer = (session: Session, plan: Plan, landed: (files: FilePlan[]) => void) => Promise<Notice[]>;
 
 /** A whole push or pull, from its options to its report. */
 export async function runSync(
@@ -37,33 +40,39 @@ export async function runSync(
   transfer: Transfer,
 ): Promise<void> {
   const root = checkoutRoot(dir, sender === "remote");
-  const project = await openProject(options, root);
+  const project = await checkoutProject(options, root);
   const dryRun = options.dryRun === true;
-  const done: Step[] = [];
+  const done: FilePlan[] = [];
   let commits = 0;
-  const landed = (steps: Step[]): void => {
-    for (const step of steps) done.push(step);
+  const landed = (files: FilePlan[]): void => {
+    for (const file of files) done.push(file);
     commits++;
   };
 
-  const report = await withSession({ root, project, sender, winner: winnerOf(options), dryRun }, async (session) => {
+  const exchange = async (session: Session): Promise<Report> => {
     const plan = await planSync(session);
-    if (!dryRun && !options.allowMassDelete) refuseMassDelete(session, plan);
+    const verdict = await guard(session, plan, options);
+    if (!verdict.ok && !dryRun) throw new Refusal(verdict);
     const late = dryRun ? [] : await saving(session, () => transfer(session, plan, landed));
-    const steps = dryRun ? plan.changes : done;
+    const files = dryRun ? plan.changes : done;
     const conflicts = [...plan.conflicts, ...late];
-    const mixed = steps.flatMap(({ local, result }) => (local?.mixed && result ? [local.path] : []));
+    const mixed = files.flatMap(({ local, result }) => (local?.mixed && result ? [local.path] : []));
     return {
       status: conflicts.length > 0 ? "conflicts" : "ok",
       project: project.name,
       dry_run: dryRun,
-      changes: steps.map((step) => changeOf(step, otherSide(sender))),
+      changes: files.map((file) => changeOf(file, otherSide(sender))),
       conflicts,
       skipped: plan.skipped,
-      ...(sender === "local" && { commits, mixed_line_endings: mixed, ignored: session.excluded }),
-    } satisfies Report;
-  });
+      ...(!verdict.ok && { would_stop: verdict.failure_detail }),
+      ...(sender === "local" && { commits, mixed_line_endings: mixed, ignored: session.scan.excluded }),
+    };
+  };
+  const run = (): Promise<Report> =>
+    withSession({ root, project, sender, winner: winnerOf(options), dryRun }, exchange);
+  const report = await (dryRun ? run() : withFolderLock(root, run));
   printResult(options.json, report, describe(report, sender));
+  if (report.would_stop && !options.json) printNote(`Without --dry-run, it would stop: ${report.would_stop}`);
   if (report.conflicts.length > 0) process.exitCode = EXIT.needsAttention;
 }
 
@@ -74,13 +83,13 @@ async function saving<Result>({ state }: Session, work: () => Promise<Result>): 
   return result;
 }
 
-function changeOf(step: Step, receiver: Side): Change {
-  const action = actionOf(step, receiver);
+function changeOf(file: FilePlan, receiver: Side): Change {
+  const action = actionOf(file, receiver);
   return {
     action,
-    path: (step.result ?? step[receiver])?.path ?? "",
-    ...(action === "moved" && { from: step[receiver]?.path }),
-    ...(step.merges && { merged: true }),
+    path: (file.result ?? file[receiver])?.path ?? "",
+    ...(action === "moved" && { from: file[receiver]?.path }),
+    ...(file.merges && { merged: true }),
   };
 }
 

@@ -1,19 +1,13 @@
-import { existsSync } from "node:fs";
-import { isWithin, pathProblem } from "../../core/tree/paths.ts";
-import { inBatches } from "../remote/batches.ts";
-import type { RemoteProject } from "../remote/project.ts";
-import { hasCode } from "../remote/request.ts";
-import {
-  type Base,
-  type Direction,
-  type LocalFile,
-  type Notice,
-  type Pair,
-  type RemoteFile,
-  StaleError,
-} from "./model.ts";
+import { isWithin } from "../../core/tree/paths.ts";
+import type { LocalFile } from "../folder/local-file.ts";
+import { isWritable } from "../folder/names.ts";
+import { type Scan, scanFolder } from "../folder/scan.ts";
+import type { RemoteFile, RemoteProject } from "../remote/project.ts";
+import { inBatches } from "../remote/transfer.ts";
+import { hasCode, StaleError } from "../terminal/errors.ts";
+import { type Base, type Direction, identityOf, type Notice, type Pair, sameSnapshot } from "./model.ts";
+import { findOldVersions } from "./old-versions.ts";
 import { pairUp } from "./pair-up.ts";
-import { isReserved, scanFolder } from "./scan.ts";
 import { type Intention, SyncState } from "./state.ts";
 
 const ROUNDS = 6;
@@ -28,7 +22,7 @@ export interface Checkout extends Direction {
 export interface Session extends Checkout {
   state: SyncState;
   pairs: Pair[];
-  excluded: string[];
+  scan: Scan;
   /** Remote files that no checkout may receive. */
   refused: Notice[];
 }
@@ -56,23 +50,29 @@ async function openSession(checkout: Checkout): Promise<Session> {
   const listed = await listRemote(checkout);
   const { usable = [], refused = [] } = Object.groupBy(listed, ({ path }) => (isWritable(path) ? "usable" : "refused"));
   const known = [...state.bases, ...usable].map(({ path }) => path);
-  const { files, excluded } = existsSync(root) ? scanFolder(root, prefix, known) : { files: [], excluded: [] };
+  const scan = scanFolder(root, prefix, known);
 
   const announced = state.announced();
-  await confirm(project, state, announced, usable, files);
+  await confirm(project, state, announced, usable, scan.files);
   if (!checkout.dryRun) {
     if (announced.length > 0) state.save();
     state.clearJournal();
   }
   // What the key cannot see has not been deleted.
   const bases = state.bases.filter(({ path }) => isWithin(path, prefix));
-  return {
-    ...checkout,
-    state,
-    pairs: pairUp(bases, files, usable, await findUntraced(checkout, bases, listed)),
-    excluded,
-    refused: refused.map(({ path }) => ({ path, reason: "its name is reserved, or not possible here" })),
-  };
+  const untraced = await findUntraced(checkout, bases, listed);
+  let pairs = pairUp(bases, scan.files, usable, untraced);
+  const oldVersions = listed.length > 0 ? await findOldVersions(project, pairs, state.isNew) : [];
+  for (const base of oldVersions) state.replace(undefined, base);
+  if (oldVersions.length > 0) pairs = pairUp([...bases, ...oldVersions], scan.files, usable, untraced);
+  for (const pair of pairs) {
+    pair.barred = scan.barred.get(pair.local?.path ?? "") ?? scan.barred.get(pair.remote?.path ?? "");
+  }
+
+  const differing = pairs.filter(({ base, local }) => !local?.problem && !sameSnapshot(local, base));
+  state.noteHead(scan.tree?.headMark(), differing.map(identityOf));
+  const notices = refused.map(({ path }) => ({ path, reason: "its name is reserved, or not possible here" }));
+  return { ...checkout, state, scan, pairs, refused: notices };
 }
 
 /** The ids of those bases that the service has neither as files nor as deletions. */
@@ -89,19 +89,12 @@ export async function listRemote(
   { deleted = false }: { deleted?: boolean } = {},
 ): Promise<RemoteFile[]> {
   try {
-    return (await project.files(deleted)).map(({ export_ending, ...file }) => ({ ...file, ending: export_ending }));
+    return await project.files(deleted);
   } catch (error) {
     if (!hasCode(error, "project_not_found")) throw error;
     if (sender === "local") return [];
     throw new Error((error as Error).message.replace("Send project as", "Set --project to"), { cause: error });
   }
-}
-
-/** The service checks paths too, but it is this process that would do the damage. */
-export function isWritable(path: string): boolean {
-  const impossible = process.platform === "win32" && /[<>:"|?*]|[. ](\/|$)/.test(path);
-  const isBad = (name: string): boolean => isReserved(name) || Buffer.byteLength(name) > 255;
-  return !impossible && !pathProblem(path) && !path.split("/").some(isBad);
 }
 
 /** Takes into the state those announced writes that turn out to have happened. */

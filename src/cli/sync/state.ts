@@ -1,22 +1,21 @@
-import {
-  appendFileSync,
-  existsSync,
-  lstatSync,
-  mkdirSync,
-  readdirSync,
-  readFileSync,
-  renameSync,
-  rmSync,
-  writeFileSync,
-} from "node:fs";
+import { appendFileSync, existsSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { z } from "zod";
 import { decodeJson } from "../../core/record/replay/decode.ts";
 import { sha256 } from "../../core/text/hash.ts";
-import { OWN_FOLDER } from "../remote/endpoint.ts";
+import { OWN_FOLDER } from "../folder/names.ts";
+import { makeOwnFolder, makePrivateFolder } from "../folder/own-folder.ts";
 import { type Base, baseSchema } from "./model.ts";
 
-const savedState = z.object({ format: z.literal(1), project: z.string(), files: baseSchema.array() });
+const savedState = z.object({
+  format: z.literal(1),
+  project: z.string(),
+  files: baseSchema.array(),
+  /** Git's HEAD at the last exchange. Release 0.1.0 did not record it, which reads as a move. */
+  head: z.string().optional(),
+  /** The files that differed from their bases when HEAD was seen to have moved, and have not been pushed since. */
+  maybe_gits: z.string().array().default([]),
+});
 
 const intention = z.object({
   /** The target of the base that this one supersedes. */
@@ -34,17 +33,24 @@ export type Intention = z.infer<typeof intention>;
  * which can change while the data stays, and stay while the data changes.
  */
 export class SyncState {
+  /** Whether the folder has yet to exchange anything with the project. */
+  readonly isNew: boolean;
   readonly #root: string;
   readonly #project: string;
   readonly #stem: string;
   readonly #bases: Map<string, Base>;
+  #head: string | undefined;
+  #maybeGits: Set<string>;
 
   constructor(root: string, tenantId: string, project: string) {
     this.#root = root;
     this.#project = project;
     this.#stem = join(stateFolder(root), `${digest(tenantId)}-${digest(project)}`);
-    const files = existsSync(`${this.#stem}.json`) ? readState(`${this.#stem}.json`).files : [];
-    this.#bases = new Map(files.map((base) => [base.target_file_id, base]));
+    const saved = existsSync(`${this.#stem}.json`) ? readState(`${this.#stem}.json`) : undefined;
+    this.isNew = saved === undefined;
+    this.#head = saved?.head;
+    this.#maybeGits = new Set(saved?.maybe_gits);
+    this.#bases = new Map(saved?.files.map((base) => [base.target_file_id, base]));
   }
 
   get bases(): Base[] {
@@ -54,6 +60,24 @@ export class SyncState {
   replace(targetId: string | undefined, base: Base | undefined): void {
     if (targetId !== undefined) this.#bases.delete(targetId);
     if (base) this.#bases.set(base.target_file_id, base);
+  }
+
+  /**
+   * `differing` are the files that differ from their bases. If HEAD has moved, git may have made them so. That is
+   * remembered for each file, or a pull between a checkout and a push would hide the move.
+   */
+  noteHead(head: string | undefined, differing: string[]): void {
+    const moved = !this.isNew && head !== undefined && head !== this.#head;
+    this.#maybeGits = new Set(differing.filter((identity) => moved || this.#maybeGits.has(identity)));
+    this.#head = head;
+  }
+
+  mayBeGits(identity: string): boolean {
+    return this.#maybeGits.has(identity);
+  }
+
+  notePushed(identity: string): void {
+    this.#maybeGits.delete(identity);
   }
 
   /** Call before the writes. Merging the same change again from a stale base could apply it twice. */
@@ -82,7 +106,10 @@ export class SyncState {
     makeStateFolder(this.#root);
     const draft = `${this.#stem}.new`;
     rmSync(draft, { force: true });
-    writeFileSync(draft, JSON.stringify({ format: 1, project: this.#project, files: this.bases }), { flush: true });
+    const git = { head: this.#head, maybe_gits: [...this.#maybeGits] };
+    writeFileSync(draft, JSON.stringify({ format: 1, project: this.#project, files: this.bases, ...git }), {
+      flush: true,
+    });
     renameSync(draft, `${this.#stem}.json`);
   }
 
@@ -104,24 +131,9 @@ export function stateFolder(root: string): string {
   return join(root, OWN_FOLDER, "sync");
 }
 
-export function makeOwnFolder(root: string): string {
-  const folder = makePrivateFolder(join(root, OWN_FOLDER));
-  const ignoreFile = join(folder, ".gitignore");
-  if (!lstatSync(ignoreFile, { throwIfNoEntry: false })) writeFileSync(ignoreFile, "*\n");
-  return folder;
-}
-
-export function makeStateFolder(root: string): string {
+function makeStateFolder(root: string): string {
   makeOwnFolder(root);
   return makePrivateFolder(stateFolder(root));
-}
-
-/** Private, because a local service may come to keep its secrets here. Never a link, which could lead anywhere. */
-function makePrivateFolder(folder: string): string {
-  const found = lstatSync(folder, { throwIfNoEntry: false });
-  if (found && !found.isDirectory()) throw new Error(`${folder} must be a real folder. Move it away.`);
-  if (!found) mkdirSync(folder, { mode: 0o700 });
-  return folder;
 }
 
 function readState(file: string): z.infer<typeof savedState> {

@@ -1,22 +1,14 @@
 import { applySplices } from "../../core/change/splice.ts";
 import { canonicalText } from "../../core/text/canonical.ts";
 import { sha256 } from "../../core/text/hash.ts";
-import { inBatches } from "../remote/batches.ts";
-import { readAgain } from "./local-file.ts";
+import { readAgain } from "../folder/local-file.ts";
+import { inBatches } from "../remote/transfer.ts";
+import { StaleError } from "../terminal/errors.ts";
 import { mergeTexts } from "./merge-text.ts";
-import { type Pair, type Snapshot, StaleError } from "./model.ts";
+import type { FilePlan } from "./model.ts";
 import type { Session } from "./session.ts";
 
-export interface Step extends Pair {
-  /** What the receiving side is to hold. */
-  result: Snapshot | undefined;
-  /** The text comes from both sides. */
-  merges?: boolean;
-  /** It loses its place to another file, and must not count as a deletion to send back. */
-  evicted?: boolean;
-}
-
-/** A side with no file, or whose text the step has no use for, has "". All but `raw` are LF text. */
+/** A side with no file, or whose text the plan has no use for, has "". All but `raw` are LF text. */
 export interface Texts {
   raw: string;
   local: string;
@@ -25,49 +17,49 @@ export interface Texts {
   conflict?: string;
 }
 
-/** The steps with their texts, a batch at a time, so that memory does not grow with the tree. */
-export async function* withTexts(session: Session, steps: Step[]): AsyncGenerator<[Step, Texts][]> {
-  for (const batch of inBatches(steps, ({ local, remote }) => Math.max(local?.bytes ?? 0, remote?.bytes ?? 0))) {
-    const remotes = await download(session, batch, (step) => (needsRemoteText(step) ? step.remote?.rev : undefined));
+/** The files with their texts, a batch at a time, so that memory does not grow with the tree. */
+export async function* withTexts(session: Session, files: FilePlan[]): AsyncGenerator<[FilePlan, Texts][]> {
+  for (const batch of inBatches(files, ({ local, remote }) => Math.max(local?.bytes ?? 0, remote?.bytes ?? 0))) {
+    const remotes = await download(session, batch, (file) => (needsRemoteText(file) ? file.remote?.rev : undefined));
     const bases = await download(session, batch, ({ merges, base }) => (merges ? base?.rev : undefined));
-    yield batch.map((step) => [step, textsOf(session, step, remotes.get(step), bases.get(step))]);
+    yield batch.map((file) => [file, textsOf(session, file, remotes.get(file), bases.get(file))]);
   }
 }
 
-function needsRemoteText({ local, remote, result }: Step): boolean {
+function needsRemoteText({ local, remote, result }: FilePlan): boolean {
   return result !== undefined && remote !== undefined && remote.hash !== local?.hash;
 }
 
 async function download(
   { project }: Session,
-  steps: Step[],
-  revOf: (step: Step) => string | undefined,
-): Promise<Map<Step, string | undefined>> {
-  const wanted = steps.flatMap((step) => {
-    const rev = revOf(step);
-    return step.remote && rev ? [{ step, path: step.remote.path, rev }] : [];
+  files: FilePlan[],
+  revOf: (file: FilePlan) => string | undefined,
+): Promise<Map<FilePlan, string | undefined>> {
+  const wanted = files.flatMap((file) => {
+    const rev = revOf(file);
+    return file.remote && rev ? [{ file, path: file.remote.path, rev }] : [];
   });
   const texts = await project.texts(wanted);
-  return new Map(wanted.map(({ step }, index) => [step, texts[index]]));
+  return new Map(wanted.map(({ file }, index) => [file, texts[index]]));
 }
 
 function textsOf(
   { root, winner }: Session,
-  step: Step,
+  file: FilePlan,
   fetched: string | undefined,
   atBaseRev: string | undefined,
 ): Texts {
-  if (needsRemoteText(step) && (fetched === undefined || sha256(fetched) !== step.remote?.hash)) {
-    throw new StaleError(`${step.remote?.path} keeps changing in the service.`);
+  if (needsRemoteText(file) && (fetched === undefined || sha256(fetched) !== file.remote?.hash)) {
+    throw new StaleError(`${file.remote?.path} keeps changing in the service.`);
   }
-  const raw = step.local ? readAgain(root, step.local) : "";
+  const raw = file.local ? readAgain(root, file.local) : "";
   const local = canonicalText(raw);
-  const remote = fetched ?? (step.remote?.hash === step.local?.hash ? local : "");
+  const remote = fetched ?? (file.remote?.hash === file.local?.hash ? local : "");
   const sides = { raw, local, remote };
-  if (!step.merges) return { ...sides, result: step.result?.hash === step.local?.hash ? local : remote };
+  if (!file.merges) return { ...sides, result: file.result?.hash === file.local?.hash ? local : remote };
 
-  const base = atBaseRev === undefined ? undefined : applySplices(atBaseRev, step.base?.from_rev ?? []);
-  if (base === undefined || sha256(base) !== step.base?.hash) {
+  const base = atBaseRev === undefined ? undefined : applySplices(atBaseRev, file.base?.from_rev ?? []);
+  if (base === undefined || sha256(base) !== file.base?.hash) {
     if (winner) return { ...sides, result: sides[winner] };
     return { ...sides, result: "", conflict: "changed on both sides, and their common version cannot be loaded" };
   }

@@ -1,7 +1,9 @@
 import { existsSync, realpathSync, statSync } from "node:fs";
 import { resolve } from "node:path";
-import { withAncestors } from "../remote/endpoint.ts";
-import { stateFolder } from "./state.ts";
+import { withAncestors } from "../folder/names.ts";
+import type { ProjectOptions } from "../remote/endpoint.ts";
+import { openProject, type RemoteProject } from "../remote/project.ts";
+import { followedProjects, stateFolder } from "./state.ts";
 
 /** The folder that stands for a project's root: `dir`, or else the current one. */
 export function checkoutRoot(dir: string | undefined, mayBeMissing: boolean = false): string {
@@ -19,4 +21,13 @@ function currentRoot(): string {
   throw new Error(
     `This folder is inside the checkout ${nearest}. Run the command there, or give "." to make this folder a checkout of its own.`,
   );
+}
+
+/** Unless the options or the key name a project, it is the one that the folder last exchanged files with. */
+export function checkoutProject(options: ProjectOptions, root: string): Promise<RemoteProject> {
+  return openProject(options, root, (tenantId) => {
+    const projects = followedProjects(root, tenantId);
+    if (projects.length <= 1) return projects[0];
+    throw new Error(`This folder follows several projects: ${projects.join(", ")}. Choose one with --project.`);
+  });
 }

@@ -12,9 +12,17 @@ import {
 } from "node:fs";
 import { join } from "node:path";
 import { foldersAbove } from "../../core/tree/paths.ts";
-import { hasCode } from "../remote/request.ts";
-import { stampOf } from "./local-file.ts";
-import { type LocalFile, StaleError } from "./model.ts";
+import { hasCode, StaleError } from "../terminal/errors.ts";
+import { type LocalFile, stampOf } from "./local-file.ts";
+
+/** A file on its way to `path`. */
+export interface Arrival {
+  path: string;
+  /** The file that it replaces or moves, as it was scanned. */
+  source: LocalFile | undefined;
+  /** From `stageFile`. Undefined if the file only moves. */
+  draft: string | undefined;
+}
 
 /** Writes a file's next content outside the tree, from where one rename puts it in place. */
 export function stageFile(staging: string, content: string, executable: boolean, replaced?: Stats): string {
@@ -43,10 +51,64 @@ function nonFolderAbove(root: string, path: string): string | undefined {
 }
 
 /**
- * Makes the folders for a new file, or names what is in the way. The plan cannot know it all:
+ * Puts the files in place, never through a link, and gives those that found no room with what is in their way.
+ * A move may have to wait for another to free its path, and those in a ring for one of them to step aside.
+ */
+export function placeAll<Item extends Arrival>(
+  root: string,
+  arrivals: Item[],
+  placed: (arrival: Item) => void,
+): Map<Item, string> {
+  const obstacles = new Map<Item, string>();
+  const aside = new Map<Item, LocalFile>();
+  const sweep = (waiting: Item[]): void => {
+    for (const arrival of waiting) {
+      const obstacle = place(root, { ...arrival, source: aside.get(arrival) ?? arrival.source });
+      if (obstacle) obstacles.set(arrival, obstacle);
+      else {
+        obstacles.delete(arrival);
+        aside.delete(arrival);
+        placed(arrival);
+      }
+    }
+    if (obstacles.size > 0 && obstacles.size < waiting.length) sweep([...obstacles.keys()]);
+  };
+
+  sweep(arrivals);
+  try {
+    for (const arrival of obstacles.keys()) {
+      if (!arrival.source) continue;
+      // In plain sight, where a kill cannot lose it.
+      const path = `patchdiff-moving-${randomUUID()}`;
+      moveFile(root, arrival.source.path, path);
+      aside.set(arrival, { ...arrival.source, path });
+    }
+    sweep([...obstacles.keys()]);
+  } finally {
+    for (const [{ source }, { path }] of aside) {
+      if (source && !makeRoom(root, source.path)) moveFile(root, path, source.path);
+    }
+  }
+  return obstacles;
+}
+
+/** Puts a file in place, or names what is in the way. At no moment is a local file's text only in the staging folder. */
+function place(root: string, { path, source, draft }: Arrival): string | undefined {
+  if (source) expectUnchanged(root, source);
+  if (source?.path !== path) {
+    const obstacle = makeRoom(root, path);
+    if (obstacle) return obstacle;
+    if (source) moveFile(root, source.path, path);
+  }
+  if (draft) renameSync(draft, join(root, path));
+  return undefined;
+}
+
+/**
+ * Makes the folders for a new file, or names what is in the way. A scan cannot know it all:
  * it does not see ignored files, nor that a file system takes two names for one.
  */
-export function makeRoom(root: string, path: string): string | undefined {
+function makeRoom(root: string, path: string): string | undefined {
   const obstacle = nonFolderAbove(root, path);
   if (obstacle) return obstacle;
   const found = lstatSync(join(root, path), { throwIfNoEntry: false });
@@ -68,7 +130,7 @@ export function removeFile(root: string, file: LocalFile): void {
   pruneFolders(root, file.path);
 }
 
-export function moveFile(root: string, from: string, to: string): void {
+function moveFile(root: string, from: string, to: string): void {
   renameSync(join(root, from), join(root, to));
   pruneFolders(root, from);
 }

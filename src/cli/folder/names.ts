@@ -1,0 +1,33 @@
+import { isUtf8 } from "node:buffer";
+import { dirname, resolve } from "node:path";
+import { pathProblem } from "../../core/tree/paths.ts";
+
+/** Holds the sync state and, by default, a local service's secrets. It never travels, in either direction. */
+export const OWN_FOLDER = ".patchdiff";
+
+/** Whether a name is git's or ours, in any spelling that some file system takes for it. */
+function isReserved(name: string): boolean {
+  const folded = name.replace(/\p{Default_Ignorable_Code_Point}|[. ]+$|:.*/gu, "").toLowerCase();
+  return [".git", "git~1", OWN_FOLDER, "patchd~1"].includes(folded);
+}
+
+/** Why a local path cannot go to the service. */
+export function nameProblem(name: Buffer): string | undefined {
+  if (!isUtf8(name)) return "its name is not UTF-8";
+  const path = name.toString();
+  if (path.split("/").some(isReserved)) return "its name is reserved";
+  return pathProblem(path)?.replace(/^The path (.*?)\. .*/, "its path $1");
+}
+
+/** Whether a path from the service may be written. The service checks too, but it is this process that would do the damage. */
+export function isWritable(path: string): boolean {
+  const impossible = process.platform === "win32" && /[<>:"|?*]|[. ](\/|$)/.test(path);
+  const isBad = (name: string): boolean => isReserved(name) || Buffer.byteLength(name) > 255;
+  return !impossible && !pathProblem(path) && !path.split("/").some(isBad);
+}
+
+/** The folder and those above it, nearest first. */
+export function withAncestors(dir: string): string[] {
+  const folder = resolve(dir);
+  return dirname(folder) === folder ? [folder] : [folder, ...withAncestors(dirname(folder))];
+}

@@ -1,0 +1,151 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import type { LineEnding } from "../../core/text/canonical.ts";
+import { sha256 } from "../../core/text/hash.ts";
+import { git, gitError, gitSearch, nulFields, tryGit } from "./run.ts";
+
+export interface GitEntry {
+  /** From the folder, with no final "/". */
+  name: Buffer;
+  /** `sparse` is tracked, but need not be on disk. `repository` is a submodule, or another repository. */
+  kind: "file" | "link" | "sparse" | "repository";
+}
+
+/** What git does to a file between the repository and the disk. */
+export interface Conversion {
+  /** An attribute that makes the file on disk another text than the one committed, such as `filter=crypt`. */
+  rewrite?: string;
+  /** What a checkout writes, whatever is committed. */
+  ending?: LineEnding;
+}
+
+const REWRITES = ["filter", "working-tree-encoding"];
+const REFLOG_ENTRIES = 20;
+
+/** A folder of a git work tree, as git sees it. Paths are relative to that folder. */
+export class WorkTree {
+  /** The way from the repository's top to the folder: "" or "a/b/". */
+  readonly prefix: string;
+  readonly #folder: string;
+
+  private constructor(folder: string, prefix: string) {
+    this.#folder = folder;
+    this.prefix = prefix;
+  }
+
+  /** A repository that git cannot open is an error: to go on without git would send what git hides. */
+  static at(folder: string, ancestors: string[]): WorkTree | undefined {
+    if (!process.env.GIT_WORK_TREE && !ancestors.some((each) => existsSync(join(each, ".git")))) return undefined;
+    const result = tryGit(folder, ["rev-parse", "--show-prefix"], { env: environment() });
+    if (result.ok) return new WorkTree(folder, result.stdout.toString().replace(/\n$/, ""));
+    if (result.stderr.includes("not a git repository (or any")) return undefined;
+    throw gitError(folder, result);
+  }
+
+  /** Whether the repository ignores the whole folder, and tracks nothing in it. */
+  disownsFolder(): boolean {
+    return this.prefix !== "" && this.#search(["check-ignore", "."]).length > 0;
+  }
+
+  /** What is tracked, and what `git add .` would add. */
+  entries(): GitEntry[] {
+    const tracked = nulFields(this.#run(["ls-files", "-z", "-t", "--stage"])).map(trackedEntry);
+    const untracked = nulFields(this.#run(["ls-files", "-z", "--others", "--exclude-standard"])).map(untrackedEntry);
+    return [...tracked, ...untracked];
+  }
+
+  /** A folder ends in "/", and stands for all that is in it. */
+  ignoredOnDisk(): string[] {
+    const args = ["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"];
+    return nulFields(this.#run(args)).map(String);
+  }
+
+  /** Those of these untracked paths that git ignores. They need not exist, but none may lie behind a link. */
+  ignoredAmong(paths: string[]): string[] {
+    if (paths.length === 0) return [];
+    // Without "./", a name that starts with ":" would be read as a pattern.
+    const input = paths.map((path) => `./${path}\0`).join("");
+    const found = nulFields(this.#search(["check-ignore", "-z", "--no-index", "--stdin"], input));
+    return found.map((path) => path.toString().slice("./".length));
+  }
+
+  /** The paths need not exist. */
+  conversions(paths: string[]): Map<string, Conversion> {
+    if (paths.length === 0) return new Map();
+    const names = ["text", "eol", ...REWRITES];
+    const input = paths.map((path) => `./${path}\0`).join("");
+    // Each path and attribute gets three fields, of which the last is the value.
+    const fields = this.#run(["check-attr", "-z", "--stdin", ...names], input)
+      .toString()
+      .split("\0");
+    const config = this.#endingConfig();
+    return new Map(
+      paths.map((path, index) => {
+        const attributes = Object.fromEntries(
+          names.map((name, at) => [name, fields[3 * (index * names.length + at) + 2] ?? "unspecified"]),
+        );
+        return [path, { rewrite: rewriteOf(attributes), ending: endingOf(attributes, config) }];
+      }),
+    );
+  }
+
+  /** Changes whenever HEAD moves, also if it moves away and back, or git stashes or resets. */
+  headMark(): string {
+    const commit = this.#search(["rev-parse", "--verify", "--quiet", "HEAD"]);
+    const args = ["log", "--walk-reflogs", `-${REFLOG_ENTRIES}`, "--date=raw", "--format=%H %gd %gs", "HEAD", "--"];
+    return sha256(`${commit}${commit.length > 0 ? this.#run(args) : ""}`);
+  }
+
+  #endingConfig(): EndingConfig {
+    const args = ["config", "--get-regexp", "^core\\.(autocrlf|eol)$"];
+    const lines = this.#search(args).toString().toLowerCase().trim().split("\n");
+    const values = new Map(lines.map((line) => [line.split(" ")[0], line.split(" ")[1] ?? "true"]));
+    const autocrlf = values.get("core.autocrlf") ?? "false";
+    const all = ["true", "yes", "on", "1"].includes(autocrlf);
+    return { all, text: all || (autocrlf !== "input" && values.get("core.eol") === "crlf") };
+  }
+
+  #run(args: string[], input?: string): Buffer {
+    return git(this.#folder, args, { input, env: environment() });
+  }
+
+  #search(args: string[], input?: string): Buffer {
+    return gitSearch(this.#folder, args, { input, env: environment() });
+  }
+}
+
+/** A hook inherits variables that would make git take any folder for the top of the hook's repository. */
+function environment(): NodeJS.ProcessEnv {
+  const { GIT_DIR, GIT_INDEX_FILE, GIT_LITERAL_PATHSPECS, ...rest } = process.env;
+  return rest.GIT_WORK_TREE ? { ...rest, GIT_DIR } : rest;
+}
+
+function trackedEntry(line: Buffer): GitEntry {
+  const tab = line.indexOf("\t");
+  const [tag, mode] = line.toString("latin1", 0, tab).split(" ");
+  const name = line.subarray(tab + 1);
+  if (mode === "160000") return { name, kind: "repository" };
+  if (mode === "120000") return { name, kind: "link" };
+  return { name, kind: tag === "S" ? "sparse" : "file" };
+}
+
+function untrackedEntry(name: Buffer): GitEntry {
+  return name.toString().endsWith("/") ? { name: name.subarray(0, -1), kind: "repository" } : { name, kind: "file" };
+}
+
+/** Which files the configuration checks out with CRLF: all, or those with the `text` attribute. */
+interface EndingConfig {
+  all: boolean;
+  text: boolean;
+}
+
+function rewriteOf(attributes: Record<string, string>): string | undefined {
+  const name = REWRITES.find((each) => !["unspecified", "unset", "set", ""].includes(attributes[each] ?? ""));
+  return name && `${name}=${attributes[name]}`;
+}
+
+function endingOf({ text, eol }: Record<string, string>, crlf: EndingConfig): LineEnding | undefined {
+  if (text === "unset") return undefined;
+  if (eol === "crlf" || eol === "lf") return eol;
+  return (text === "unspecified" ? crlf.all : crlf.text) ? "crlf" : undefined;
+}
