@@ -82,11 +82,11 @@ async function downloadVersions(project: RemoteProject, pasts: Past[]): Promise<
 }
 
 /**
- * The changes that going from `head` to `result` undoes: those of which it reverses a hunk exactly and, if `result`
- * is nearer to an old version than to the head, those since then whose lines it touches. To edit a line further,
- * which leaves it as far from the old version as from the head, undoes nothing.
+ * The changes that going from `head` to `result` undoes. A hunk goes back to an old version if it restores that
+ * version's lines exactly, or if no later version is as near to `result` as a whole. The changes since then that
+ * touched its lines are undone. To edit a line further leaves it as near to the head as to any other version.
  */
-export function undoneEdits<Change>(
+function undoneEdits<Change>(
   changes: Change[],
   textOf: (change: Change) => string | undefined,
   head: string,
@@ -102,16 +102,22 @@ export function undoneEdits<Change>(
   // Taken towards the head, as the changes were, so that equal hunks line up equally.
   const lost = lineSplices(result, head);
   const lostHunks = new Set(lost.map((hunk) => hunkKey(result, hunk)));
-  const [dropped, restored] = [new Set(linesOf(lost, "inserted")), new Set(linesOf(lost, "removed"))];
-  return versions.flatMap(({ change, text }, index) => {
-    const before = versions[index - 1]?.text ?? text;
+  const [dropped, restored] = [new Set<string>(), new Set<string>()];
+  const undone: Change[] = [];
+  for (const [index, { change, text }] of versions.entries()) {
+    const before = versions[index - 1]?.text;
+    if (before === undefined) continue;
+    const isLost = (hunk: Splice): boolean => lostHunks.has(hunkKey(before, hunk));
+    const goingBack = index > nearest ? lost : lineSplices(before, head).filter(isLost);
+    for (const line of linesOf(goingBack, "inserted")) dropped.add(line);
+    for (const line of linesOf(goingBack, "removed")) restored.add(line);
     const hunks = lineSplices(before, text);
-    const reversed = hunks.some((hunk) => lostHunks.has(hunkKey(before, hunk)));
     const touched =
       linesOf(hunks, "inserted").some((line) => dropped.has(line)) ||
       linesOf(hunks, "removed").some((line) => restored.has(line));
-    return reversed || (index > nearest && touched) ? [change] : [];
-  });
+    if (touched || hunks.some(isLost)) undone.push(change);
+  }
+  return undone;
 }
 
 function linesChanged(hunks: Splice[]): number {
