@@ -4,29 +4,50 @@ create policy own_tenant on abandoned_changesets using (tenant_id = caller_tenan
 create type file_write as (
   target_file_id uuid, path text, version integer, hash text, line_count integer,
   seen jsonb, imported jsonb, placement jsonb, attempt jsonb,
-  content text, pdcp_content text, splices text
+  content text, pdcp_content text, cuts text
 );
 
 create function from_base64(encoded text) returns text language sql stable
 return convert_from(decode(encoded, 'base64'), 'UTF8');
 
--- Rebuilds a text from its kept byte ranges and the splices' inserted text, in one pass, and
--- proves that the result is the one that the Worker decided on.
-create function spliced_text(p_text text, p_kept jsonb, p_splices jsonb, p_hash text) returns text
-language plpgsql immutable as $$
+-- Makes the new text, the splices and their span layout from the old text and the cuts that src/store/commit.ts
+-- describes, and proves that text and splices are those that the Worker decided on.
+create function apply_cuts(p_text text, p_cuts jsonb, p_hash text, p_splices_hash text,
+                           out content text, out splices text, out span_layout text)
+language plpgsql stable as $$
 declare
-  v_bytes bytea := convert_to(p_text, 'UTF8');
+  v_old bytea := convert_to(p_text, 'UTF8');
+  v_new bytea;
 begin
-  select string_agg(substring(v_bytes from (kept ->> 0)::integer + 1 for (kept ->> 1)::integer)
-                    || convert_to(coalesce(splice ->> 'inserted', ''), 'UTF8'), '' order by ordinality)
-    into v_bytes
-    from rows from (jsonb_array_elements(p_kept), jsonb_array_elements(p_splices))
-         with ordinality as piece (kept, splice, ordinality);
-  if encode(sha256(v_bytes), 'hex') <> p_hash then
-    raise 'the stored text does not match its hash' using errcode = 'PD500';
+  select coalesce(string_agg(kept || convert_to(cut ->> 3, 'UTF8'), '' order by ordinality), '')
+         || substring(v_old from coalesce(max(reached), 0) + 1),
+         '[' || coalesce(string_agg(format('{"at":%s,"removed":%s,"inserted":%s}', cut -> 2,
+                                           to_json(convert_from(removed, 'UTF8')), cut -> 3),
+                                    ',' order by ordinality), '') || ']',
+         -- Only the cuts of a record by reference start spans. A change of nothing is one empty span.
+         '[' || coalesce(string_agg(coalesce(cut ->> 4, to_json(convert_from(kept, 'UTF8'))::text), ',' order by ordinality)
+                           filter (where p_cuts -> 0 -> 4 is not null), '0') || ']'
+    into v_new, splices, span_layout
+    from (select cut, ordinality, (cut -> 0)::integer as kept_bytes, (cut -> 1)::integer as removed_bytes,
+                 sum((cut -> 0)::integer + (cut -> 1)::integer) over (order by ordinality)::integer as reached
+            from jsonb_array_elements(p_cuts) with ordinality as listed (cut, ordinality)) cuts,
+         lateral (select substring(v_old from reached - removed_bytes - kept_bytes + 1 for kept_bytes) as kept,
+                         substring(v_old from reached - removed_bytes + 1 for removed_bytes) as removed) pieces;
+  if (encode(sha256(v_new), 'hex'), text_hash(splices)) <> (p_hash, p_splices_hash) then
+    raise data_exception;
   end if;
-  return convert_from(v_bytes, 'UTF8');
+  content := convert_from(v_new, 'UTF8');
+-- Damage can also show as a cut in the middle of a character.
+exception when data_exception then
+  raise 'the stored text does not match its hash' using errcode = 'PD500';
 end $$;
+
+-- The Worker of 0.1.0 sends whole splices, and the [start, length] in bytes of what it keeps around them.
+create function cuts_of_splices(p_splices jsonb, p_kept jsonb) returns jsonb language sql immutable as $$
+  select coalesce(jsonb_agg(jsonb_build_array(p_kept -> (ordinality::integer - 1) -> 1, octet_length(splice ->> 'removed'),
+                                              splice -> 'at', splice -> 'inserted') order by ordinality), '[]')
+    from jsonb_array_elements(p_splices) with ordinality as listed (splice, ordinality)
+$$;
 
 create function write_import(p_project text, p_changeset_id uuid, p_file file_write) returns void
 language plpgsql as $$
@@ -53,28 +74,46 @@ begin
   record_sequence := coalesce((select log_sequence from append_only_pdcp_logs
     where target_file_id = p_target_file_id and tenant_id = caller_tenant() and log_sequence > 0
     order by log_sequence desc limit 1), 0);
-  fact_sequence := coalesce((select ledger_sequence from append_only_manifest_ledger
-    where target_file_id = p_target_file_id and tenant_id = caller_tenant() order by ledger_sequence desc limit 1), 0);
+  fact_sequence := coalesce(
+    (select facts_before + span_count(span_layout) from append_only_pdcp_logs
+      where target_file_id = p_target_file_id and tenant_id = caller_tenant() and after_version is not null
+      order by after_version desc limit 1),
+    (select ledger_sequence from append_only_manifest_ledger
+      where target_file_id = p_target_file_id and tenant_id = caller_tenant() order by ledger_sequence desc limit 1), 0);
 end $$;
 
 -- Logs one record. If it was accepted, also writes its ledger facts, observation links and text.
 create function write_attempt(p_changeset_id uuid, p_file file_write) returns void language plpgsql as $$
 declare
   v_log append_only_pdcp_logs := jsonb_populate_record(null::append_only_pdcp_logs, p_file.attempt);
+  v_cuts jsonb := p_file.cuts::jsonb;
+  v_applied record;
   v_last_fact bigint;
 begin
   v_log.tenant_id := caller_tenant();
   v_log.target_file_id := p_file.target_file_id;
   v_log.changeset_id := p_changeset_id;
   v_log.pdcp_content := p_file.pdcp_content;
-  v_log.splices := p_file.splices;
   v_log.created_at := clock_timestamp();
   select record_sequence + 1, fact_sequence into v_log.log_sequence, v_last_fact
     from last_sequences(p_file.target_file_id);
-  insert into append_only_pdcp_logs select v_log.*;
   if v_log.status = 'rejected' then
+    insert into append_only_pdcp_logs select v_log.*;
     return;
   end if;
+
+  if p_file.attempt ? 'kept' then
+    v_cuts := cuts_of_splices(v_cuts, p_file.attempt -> 'kept');
+  end if;
+  v_applied := apply_cuts((select current_content from cloud_target_files where target_file_id = p_file.target_file_id),
+                          v_cuts, p_file.hash, v_log.splices_hash);
+  v_log.splices := v_applied.splices;
+  if v_log.pdcp_content is null then
+    v_log.span_layout := v_applied.span_layout;
+    v_log.facts_before := v_last_fact;
+    v_log.pdcp_content_hash := text_hash(record_of(v_log));
+  end if;
+  insert into append_only_pdcp_logs select v_log.*;
 
   insert into append_only_manifest_ledger (
     tenant_id, target_file_id, ledger_sequence, pdcp_log_id, change_id, change_index, span_start, span_end,
@@ -90,8 +129,8 @@ begin
   end if;
 
   update cloud_target_files
-     set current_content = spliced_text(current_content, p_file.attempt -> 'kept', v_log.splices::jsonb, p_file.hash),
-         version = p_file.version, current_hash = p_file.hash, line_count = p_file.line_count
+     set current_content = v_applied.content, version = p_file.version, current_hash = p_file.hash,
+         line_count = p_file.line_count
    where target_file_id = p_file.target_file_id;
 end $$;
 
@@ -282,7 +321,7 @@ begin
     v_file := v_files[i];
     v_file.content := from_base64(p_texts[3 * i - 2]);
     v_file.pdcp_content := from_base64(p_texts[3 * i - 1]);
-    v_file.splices := from_base64(p_texts[3 * i]);
+    v_file.cuts := from_base64(p_texts[3 * i]);
     v_files[i] := v_file;
   end loop;
 

@@ -13,12 +13,11 @@ begin
       'before_version', before_version, 'after_version', after_version,
       'before_hash', before_hash, 'after_hash', coalesce(after_hash, ''),
       'protocol_version', protocol_version, 'runtime_version', runtime_version,
-      'pdcp_content', pdcp_content, 'pdcp_content_hash', pdcp_content_hash,
+      'pdcp_content', record_of(l), 'pdcp_content_hash', pdcp_content_hash,
       'splices', coalesce(splices, ''), 'splices_hash', coalesce(splices_hash, ''),
       'ledger', (select coalesce(jsonb_agg(to_jsonb(f) - 'tenant_id' - 'target_file_id' - 'ledger_sequence' - 'pdcp_log_id'
                                            order by ledger_sequence), '[]')
-                   from append_only_manifest_ledger f
-                  where f.pdcp_log_id = l.pdcp_log_id and f.target_file_id = l.target_file_id),
+                   from facts_of(l) f),
       'observations', (select coalesce(jsonb_agg(to_jsonb(o) - 'tenant_id' - 'created_at' order by bundle_ordinal), '[]')
                          from observations o where o.consumed_by_log_id = l.pdcp_log_id))
       from append_only_pdcp_logs l
@@ -31,6 +30,49 @@ begin
     v_entries := v_entries || v_entry;
   end loop;
   return array_to_json(v_entries);
+end $$;
+
+-- The newest version of a target that has a ledger fact numbered below p_before.
+-- Facts are numbered in the order of versions, so bisection stands in for an index that every commit would pay for.
+create function version_before_fact(p_target_file_id uuid, p_before bigint) returns integer
+language plpgsql stable set enable_sort = off as $$
+declare
+  v_low integer := 0;
+  v_high integer := (select version from cloud_target_files where target_file_id = p_target_file_id);
+  v_middle integer;
+begin
+  while v_low < v_high loop
+    v_middle := (v_low + v_high + 1) / 2;
+    if p_before > (select coalesce(facts_before + 1, (select min(ledger_sequence) from facts_of(l)))
+                     from append_only_pdcp_logs l where target_file_id = p_target_file_id and after_version >= v_middle
+                    order by after_version limit 1) then
+      v_low := v_middle;
+    else
+      v_high := v_middle - 1;
+    end if;
+  end loop;
+  return v_low;
+end $$;
+
+-- Up to p_limit ledger facts, newest first. p_before, and p_cycle_id, which is the newest cycle, may be null.
+-- It walks the index, so that only the records on the page are spelled out.
+create function ledger_page(p_target_file_id uuid, p_before bigint, p_cycle_id uuid, p_limit integer)
+returns setof append_only_manifest_ledger language plpgsql stable set enable_sort = off set jit = off as $$
+declare
+  v_newest integer := case when p_before is null then 2147483647 else version_before_fact(p_target_file_id, p_before) end;
+  v_log append_only_pdcp_logs;
+  v_found integer;
+begin
+  for v_log in
+    select * from append_only_pdcp_logs where target_file_id = p_target_file_id and after_version <= v_newest
+     order by after_version desc
+  loop
+    exit when p_limit = 0 or v_log.editing_cycle_id <> p_cycle_id;
+    return query select * from facts_of(v_log) where p_before is null or ledger_sequence < p_before
+                  order by ledger_sequence desc limit p_limit;
+    get diagnostics v_found = row_count;
+    p_limit := p_limit - v_found;
+  end loop;
 end $$;
 
 -- The targets whose history a path names: the file there, those deleted there and, if it is vacant, those that

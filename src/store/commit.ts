@@ -1,9 +1,9 @@
-import { Buffer } from "node:buffer";
 import type { LedgerFact } from "../core/record/facts.ts";
 import type { Placement } from "../core/tree/target.ts";
 import type { BranchWrite } from "./branches.ts";
 import type { Db } from "./database.ts";
 import { encodeLoad, type LoadRequest, type LoadResult, loadRow, parseLoad, type RequestKey } from "./load.ts";
+import { encodeJson, encodeText, type LongText } from "./long-text.ts";
 
 /** One attempt to write, with everything that it stores. */
 export interface Changeset extends Partial<RequestKey> {
@@ -54,20 +54,23 @@ export interface LogWrite {
   before_hash: string;
   protocol_version: string;
   runtime_version: string;
-  pdcp_content: string;
-  pdcp_content_hash: string;
+  /** Without these two, and without `ledger`, the record is stored by reference. */
+  pdcp_content?: LongText;
+  pdcp_content_hash?: string;
   client_request_id?: string;
   parent_pdcp_log_id?: string;
   failure_reason?: string;
   after_version?: number;
   after_hash?: string;
-  splices?: string;
+  /** A list of `Cut`s. Postgres makes the splices from them, which must then have this hash. */
+  cuts?: LongText;
   splices_hash?: string;
-  /** The stretches of the old text before each splice and after the last, in UTF-8 bytes. */
-  kept?: [start: number, length: number][];
   ledger?: LedgerFact[];
   observation_ids?: string[];
 }
+
+/** A splice without the text that it removes, which Postgres holds. `keptBytes` lie between it and the one before. */
+export type Cut = [keptBytes: number, removedBytes: number, at: number, inserted: string, spanStart?: number];
 
 export type CommitOutcome = { written: true; position: number | undefined } | { written: false; fresh: LoadResult };
 
@@ -79,31 +82,24 @@ export async function commitChangeset(
   lockTimeoutMs: number,
 ): Promise<CommitOutcome> {
   // Each long text is a parameter of its own, so that no copy of it is made inside JSON or a joined list.
-  const texts = files.flatMap(({ imported, attempt }) => [imported?.content, attempt?.pdcp_content, attempt?.splices]);
+  const texts = files.flatMap(({ imported, attempt }) => [
+    imported && encodeText(imported.content),
+    attempt?.pdcp_content,
+    attempt?.cuts,
+  ]);
   const described = files.map(({ imported, attempt, ...file }) => ({
     ...file,
     imported: imported && { ...imported, content: undefined },
-    attempt: attempt && { ...attempt, pdcp_content: undefined, splices: undefined },
+    attempt: attempt && { ...attempt, pdcp_content: undefined, cuts: undefined },
   }));
   const rows = await db.query(
     loadRow,
     `select item, content
        from commit_changeset(from_base64($2)::jsonb, from_base64($3)::jsonb, from_base64($4)::jsonb, $1,
                              array[${texts.map((_, index) => `$${index + 5}`)}]::text[])`,
-    [
-      lockTimeoutMs,
-      ...[JSON.stringify(changeset), JSON.stringify(described), encodeLoad(reload), ...texts].map(base64),
-    ],
+    [lockTimeoutMs, encodeJson(changeset), encodeJson(described), encodeText(encodeLoad(reload)), ...texts],
   );
   // Only a word from Postgres counts: an empty answer must never pass for a commit.
   if (rows[0]?.item !== "written") return { written: false, fresh: parseLoad(rows) };
   return { written: true, position: rows[0].content === null ? undefined : Number(rows[0].content) };
-}
-
-/**
- * One emoji in any parameter would make V8 hold the driver's whole request at two bytes a character.
- * Latin-1 would be smaller than base64, but PGlite cannot convert between encodings.
- */
-function base64(text: string | undefined): string | undefined {
-  return text && Buffer.from(text).toString("base64");
 }

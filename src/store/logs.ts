@@ -76,13 +76,9 @@ export async function listLedgerEntries(db: Db, query: LedgerQuery): Promise<Led
               select ledger_sequence, pdcp_log_id, editing_cycle_id, before_version, after_version, intent, change_id,
                      change_index, span_start, span_end, matched_chars, replacement_chars, matched_sha256,
                      replacement_sha256, rationale, risk, metadata
-                from append_only_manifest_ledger f
+                from ledger_page(t.target_file_id, $3, case when not $4 then t.active_editing_cycle_id end, $2) f
                 join append_only_pdcp_logs l using (pdcp_log_id)
-                left join visible_changesets c using (changeset_id)
-               where f.target_file_id = t.target_file_id
-                 and ledger_sequence < coalesce($3::bigint, 9223372036854775807)
-                 and ($4 or editing_cycle_id = t.active_editing_cycle_id)
-               order by ledger_sequence desc limit $2) page) as value
+                left join visible_changesets c using (changeset_id)) page) as value
        from cloud_target_files t where target_file_id = $1 and not deleted`,
     [asUuid(query.target_file_id), query.limit, query.before_sequence, query.include_previous_cycles],
   );

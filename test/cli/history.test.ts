@@ -102,7 +102,7 @@ test("one changed character fails verify, which names the file and version", asy
 test("verify fails on a record that was damaged in the database", async () => {
   const { agent, home } = await verified();
   await service.sql(`set local session_replication_role = replica;
-    update append_only_pdcp_logs set pdcp_content = replace(pdcp_content, 'three', 'thref')
+    update append_only_pdcp_logs set splices = replace(splices, 'three', 'thref')
      where tenant_id = '${agent.tenantId}'`);
   expect(await home.json("verify")).toMatchObject({
     exit: 1,

@@ -162,7 +162,7 @@ test("the audit page lists failures first, and does not call a changed file pass
   const { agent, get } = await setUp({ "a.txt": "a\n", "b.txt": "b\n", "m.txt": "m\n", "z.txt": "z\n" });
   const damaged = await agent.edit("z.txt", swap("z", "y"));
   const record = `changeset_id = '${damaged.changeset_id}'`;
-  await tamper(service, `update append_only_pdcp_logs set pdcp_content = pdcp_content || ' ' where ${record}`);
+  await tamper(service, `update append_only_pdcp_logs set pdcp_content_hash = '' where ${record}`);
   while ((await auditPass(service)).remaining > 0);
   await agent.edit("b.txt", swap("b", "c"));
   await agent.land([

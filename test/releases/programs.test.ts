@@ -51,7 +51,9 @@ describe.each(Object.keys(RELEASES))("programs of release %s", { timeout: 180_00
           return caller.send(key, name, args);
         },
       };
-      expect(await repeatCalls(handingOver, [...writes, ...sequel], { fresh: true })).toEqual([]);
+      // The ledger tool of 0.1.0 lists only stored facts, and project commits no longer store theirs.
+      const work = sequel.filter(({ name }) => successor === current || name !== "get_manifest_ledger");
+      expect(await repeatCalls(handingOver, [...writes, ...work], { fresh: true })).toEqual([]);
       for (const auditor of [released, current]) {
         expect(await fullAudit(auditor)).toMatchObject({ checked: 9, failed: [] });
       }

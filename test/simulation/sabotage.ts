@@ -17,7 +17,7 @@ const WITHOUT_BACKSTOPS = `
   drop index one_log_per_version, one_log_per_sequence, live_paths;
   alter table append_only_manifest_ledger drop constraint append_only_manifest_ledger_pkey;
   alter table path_events drop constraint path_events_pkey;
-  ${rewrite("spliced_text", "<> p_hash", "is null")}`;
+  ${rewrite("apply_cuts", "raise data_exception", "null")}`;
 
 /** SQL that takes one safeguard out of a run's own database, to show that the checker notices. */
 export const SABOTAGE = {

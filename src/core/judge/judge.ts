@@ -1,3 +1,4 @@
+import type { Splice } from "../change/splice.ts";
 import { explainFailure } from "../diagnose/explain.ts";
 import {
   type Acceptance,
@@ -14,9 +15,10 @@ import { changeFactOf, ledgerOf } from "../record/facts.ts";
 import { type EditingTarget, failedGuard } from "../record/guards.ts";
 import type { Observation } from "../record/observation.ts";
 import { stepSplices } from "../record/operation-splices.ts";
-import { recordOf, runtimeOf, type StoredRecord } from "../record/record.ts";
-import { RUNTIMES } from "../record/runtimes.ts";
-import { scopesOf } from "../record/scopes.ts";
+import { recordOf, runtimeOf, SPAN_VERSIONS, type StoredRecord } from "../record/record.ts";
+import { RUNTIMES, type Runtime } from "../record/runtimes.ts";
+import { changesOf, type Scope, scopesOf, wholeText } from "../record/scopes.ts";
+import { boundSplices, type SpanRecord, spanRecord } from "../record/span-operations.ts";
 import type { Submission } from "../record/submission.ts";
 import type { Outline } from "../symbols/symbols.ts";
 import { encodingProblem } from "../text/encoding.ts";
@@ -95,9 +97,33 @@ function checkGuards(target: EditingTarget, submission: Submission): Rejection |
 }
 
 function evaluate({ text }: EditingTarget, submission: Submission, admitted: Observation[]): Verdict {
-  const runtime = RUNTIMES[runtimeOf(submission)];
+  const applied = applyFresh(text, scopesOf(text, submission, admitted), RUNTIMES[runtimeOf(submission)]);
+  if (!applied.ok) return applied;
+  const shrink = "replacement" in submission && largeShrink(text, applied.text);
+  return acceptance(text, applied, shrink ? [...applied.warnings, shrink] : applied.warnings);
+}
+
+/** A project commit's change to one file, as the applier ran it. */
+export interface AcceptedChange extends Omit<SpanRecord, "operations"> {
+  ok: true;
+  text: string;
+  hash: string;
+  warnings: Warning[];
+}
+
+/** Runs a change as the spans that replay will meet, so that the project tools have no applier of their own. */
+export function judgeChange(before: string, change: readonly Splice[]): AcceptedChange | Rejection {
+  const { operations, ...stored } = spanRecord(before, change);
+  const applied = applyFresh(before, wholeText(before, changesOf(operations)), RUNTIMES[SPAN_VERSIONS.runtime_version]);
+  if (!applied.ok) return applied;
+  const { text, warnings } = applied;
+  return { ok: true, text, hash: sha256(text), warnings, ...stored };
+}
+
+/** The applier, with the limits and warnings that replay does without. */
+function applyFresh(text: string, scopes: Scope[], runtime: Runtime): (Applied & { warnings: Warning[] }) | Rejection {
   const warnings: Warning[] = [];
-  const applied = applyScopes(text, scopesOf(text, submission, admitted), runtime, {
+  const applied = applyScopes(text, scopes, runtime, {
     watch: (step, run) => warnings.push(...stepWarnings(step, run)),
     searchSteps: LIMITS.searchSteps,
   });
@@ -108,11 +134,8 @@ function evaluate({ text }: EditingTarget, submission: Submission, admitted: Obs
     const detail = `The result would be ${bytes} bytes of UTF-8; a target may have ${LIMITS.targetBytes}. Divide the file.`;
     return rejection("target_too_large", unlocated("transaction_applicability", "target_too_large", detail));
   }
-
   if (applied.text === text) warnings.push(NO_OP_TRANSACTION);
-  const shrink = "replacement" in submission && largeShrink(text, applied.text);
-  if (shrink) warnings.push(shrink);
-  return acceptance(text, applied, boundWarnings(warnings));
+  return { ...applied, warnings: boundWarnings(warnings) };
 }
 
 function acceptance(before: string, { text, runs }: Applied, warnings: Warning[]): Acceptance {
@@ -128,7 +151,7 @@ function acceptance(before: string, { text, runs }: Applied, warnings: Warning[]
     ok: true,
     text,
     hash: sha256(text),
-    splices: stepSplices(before, runs),
+    splices: boundSplices(before, stepSplices(before, runs)),
     changes: ledger.map(changeFactOf),
     ledger,
     warnings,

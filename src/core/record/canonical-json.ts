@@ -1,11 +1,93 @@
+import { createHash } from "node:crypto";
+
+/** Takes JSON piece by piece, so that a large value is never held a second time. */
+export type JsonSink = (piece: string) => void;
+
+const PIECE_UNITS = 32 * 1024;
+
 /**
  * JSON with sorted members and no null ones. NUL and lone surrogates come out escaped, so Postgres
  * can store the result; RFC 8785 libraries throw on the latter, which a rejected attempt must record.
  */
 export function canonicalJson(value: unknown): string {
-  return JSON.stringify(value, (_name, member: unknown) => {
-    if (typeof member !== "object" || member === null || Array.isArray(member)) return member;
-    const present = Object.entries(member).filter(([, field]) => field !== null);
-    return Object.fromEntries(present.sort(([a], [b]) => (a < b ? -1 : 1)));
+  const pieces: string[] = [];
+  writeCanonicalJson(value, (piece) => pieces.push(piece));
+  return pieces.join("");
+}
+
+export function isCanonicalJsonOf(value: unknown, json: string): boolean {
+  let [same, at] = [true, 0];
+  writeCanonicalJson(value, (piece) => {
+    same &&= json.startsWith(piece, at);
+    at += piece.length;
   });
+  return same && at === json.length;
+}
+
+export function writeCanonicalJson(value: unknown, sink: JsonSink): void {
+  writeJson(value, sink, canonicalMembers);
+}
+
+/** The SHA-256 of all that `write` gives its sink. */
+export function hashOfPieces(write: (sink: JsonSink) => void): string {
+  const hash = createHash("sha256");
+  write((piece) => hash.update(piece));
+  return hash.digest("hex");
+}
+
+/** What `JSON.stringify` gives for plain data, in pieces that split no character. */
+export function writeJson(
+  value: unknown,
+  sink: JsonSink,
+  membersOf: (object: object) => [string, unknown][] = definedMembers,
+): void {
+  let pending = "";
+  function put(text: string): void {
+    pending += text;
+    if (pending.length < PIECE_UNITS) return;
+    sink(pending);
+    pending = "";
+  }
+  function visit(node: unknown): void {
+    if (typeof node === "string" && node.length > PIECE_UNITS) putLongString(node, put);
+    else if (typeof node !== "object" || node === null) put(JSON.stringify(node ?? null));
+    else if (Array.isArray(node)) {
+      put("[");
+      for (const [index, item] of node.entries()) {
+        if (index > 0) put(",");
+        visit(item);
+      }
+      put("]");
+    } else {
+      put("{");
+      for (const [index, [name, member]] of membersOf(node).entries()) {
+        put(`${index > 0 ? "," : ""}${JSON.stringify(name)}:`);
+        visit(member);
+      }
+      put("}");
+    }
+  }
+  visit(value);
+  sink(pending);
+}
+
+function putLongString(text: string, put: JsonSink): void {
+  put('"');
+  for (let start = 0; start < text.length; ) {
+    const endsInsidePair = (text.codePointAt(start + PIECE_UNITS - 1) ?? 0) > 0xffff;
+    const end = start + PIECE_UNITS + Number(endsInsidePair);
+    put(JSON.stringify(text.slice(start, end)).slice(1, -1));
+    start = end;
+  }
+  put('"');
+}
+
+function definedMembers(object: object): [string, unknown][] {
+  return Object.entries(object).filter(([, member]) => member !== undefined);
+}
+
+function canonicalMembers(object: object): [string, unknown][] {
+  return definedMembers(object)
+    .filter(([, member]) => member !== null)
+    .sort(([a], [b]) => (a < b ? -1 : 1));
 }

@@ -7,6 +7,9 @@ import type { Submission } from "./submission.ts";
 
 export const BATCH_PROTOCOL = "patchdiff-observed-batch/1";
 
+/** What a record of plain spans names, as every project commit's does. */
+export const SPAN_VERSIONS = { protocol_version: "patchdiff-tx/2", runtime_version: "patchdiff-mvp-0.3.0" } as const;
+
 /** The columns of a log row that say what was asked. */
 export interface StoredRecord {
   protocol_version: string;

@@ -1,7 +1,6 @@
 import { LIMITS } from "../limits.ts";
-import { sha256 } from "../text/hash.ts";
 import { codePointLength, utf8Length } from "../text/offsets.ts";
-import { canonicalJson } from "./canonical-json.ts";
+import { hashOfPieces, writeCanonicalJson } from "./canonical-json.ts";
 import type { Guards } from "./guards.ts";
 import { changeIdOf, type Edit, type Group, type Operation } from "./operations.ts";
 
@@ -30,7 +29,7 @@ export interface Refusal {
 
 /** Identifies a request, whatever its member order and null members. */
 export function fingerprint(request: object): string {
-  return sha256(canonicalJson(request));
+  return hashOfPieces((sink) => writeCanonicalJson(request, sink));
 }
 
 export function checkSubmission(submission: Submission): Refusal | undefined {

@@ -1,10 +1,14 @@
 import type { Splice } from "../../core/change/splice.ts";
-import type { Judgement } from "../../core/judge/judge.ts";
+import type { Acceptance } from "../../core/diagnose/verdict.ts";
+import type { AcceptedChange, Judgement } from "../../core/judge/judge.ts";
+import { hashOfPieces, writeJson } from "../../core/record/canonical-json.ts";
+import { SPAN_VERSIONS } from "../../core/record/record.ts";
 import { sha256 } from "../../core/text/hash.ts";
 import { countLines } from "../../core/text/lines.ts";
-import { runningMeasure, utf8Length } from "../../core/text/offsets.ts";
+import { utf8Length } from "../../core/text/offsets.ts";
 import type { Placement } from "../../core/tree/target.ts";
-import type { FileWrite, LogWrite } from "../../store/commit.ts";
+import type { Cut, FileWrite, LogWrite } from "../../store/commit.ts";
+import { encodeJson, encodeText } from "../../store/long-text.ts";
 import type { Head } from "./head-cache.ts";
 import type { Target } from "./state.ts";
 
@@ -37,31 +41,43 @@ export function attemptWrite(
   { record, verdict }: Judgement,
   identity: Pick<LogWrite, "pdcp_log_id" | "client_request_id" | "parent_pdcp_log_id">,
 ): PlannedWrite {
-  const write = unchangedWrite(target);
-  const log = {
-    ...identity,
-    ...record,
-    editing_cycle_id: target.editingCycleId,
-    before_version: target.version,
-    before_hash: target.hash,
-  };
-  if (!verdict.ok) return { ...write, attempt: { ...log, status: "rejected", failure_reason: verdict.failure_reason } };
+  const log = { ...identity, ...record, ...preimageOf(target), pdcp_content: encodeText(record.pdcp_content) };
+  if (verdict.ok) {
+    return advance(target, verdict, {
+      ...log,
+      ledger: verdict.ledger,
+      observation_ids: verdict.consumedObservationIds,
+    });
+  }
+  return { ...unchangedWrite(target), attempt: { ...log, status: "rejected", failure_reason: verdict.failure_reason } };
+}
 
-  const { text, hash } = verdict;
+/** Advances the target by a record that is stored by reference: Postgres spells it out from the splices. */
+export function changeWrite(target: Target, change: AcceptedChange): PlannedWrite {
+  return advance(target, change, { pdcp_log_id: crypto.randomUUID(), ...SPAN_VERSIONS, ...preimageOf(target) });
+}
+
+function preimageOf(target: Target): Pick<LogWrite, "editing_cycle_id" | "before_version" | "before_hash"> {
+  return { editing_cycle_id: target.editingCycleId, before_version: target.version, before_hash: target.hash };
+}
+
+function advance(target: Target, change: Acceptance | AcceptedChange, log: Omit<LogWrite, "status">): PlannedWrite {
+  const { text, hash, splices } = change;
   const version = target.version + 1;
-  const splices = JSON.stringify(verdict.splices);
+  const cuts = cutsOf(target.text, splices, "spanStarts" in change ? change.spanStarts : []);
   const attempt: LogWrite = {
     ...log,
     status: "accepted",
     after_version: version,
     after_hash: hash,
-    splices,
-    splices_hash: sha256(splices),
-    kept: keptBytes(target.text, verdict.splices),
-    ledger: verdict.ledger,
-    observation_ids: verdict.consumedObservationIds,
+    cuts: encodeJson(cuts),
+    splices_hash: hashOfPieces((sink) => writeJson(splices.map(inStoredOrder), sink)),
   };
-  return { ...write, version, hash, line_count: countLines(text), attempt, text };
+  return { ...unchangedWrite(target), version, hash, line_count: countLines(text), attempt, text };
+}
+
+function inStoredOrder({ at, removed, inserted }: Splice): Splice {
+  return { at, removed, inserted };
 }
 
 /** The file as a committed write leaves it; undefined if the Worker does not hold its text. */
@@ -77,12 +93,13 @@ export function headAfter(write: PlannedWrite, before: Target | undefined, proje
   return { ...before, version, hash, text: text ?? before.text, ...placed };
 }
 
-function keptBytes(text: string, splices: Splice[]): [start: number, length: number][] {
-  const byteOffset = runningMeasure(text, utf8Length);
-  let start = 0;
-  return [...splices, { at: text.length, removed: "" }].map(({ at, removed }) => {
-    const kept: [number, number] = [start, byteOffset(at) - start];
-    start = byteOffset(at + removed.length);
-    return kept;
+function cutsOf(text: string, splices: Splice[], spanStarts: (number | undefined)[]): Cut[] {
+  let reached = 0;
+  return splices.map(({ at, removed, inserted }, index) => {
+    const cut: Cut = [utf8Length(text.slice(reached, at)), utf8Length(removed), at, inserted];
+    reached = at + removed.length;
+    const spanStart = spanStarts[index];
+    if (spanStart !== undefined) cut.push(spanStart);
+    return cut;
   });
 }

@@ -23,7 +23,8 @@ async function longHistory(agent: Agent, versions: number, padding: number): Pro
     const judgement = judge(target, submission, { parentIsRejectedAttempt: false, observations: [] });
     const { attempt, ...write } = attemptWrite(target, judgement, { pdcp_log_id: crypto.randomUUID() });
     const place = { tenant_id: agent.tenantId, target_file_id: id, log_sequence: version + 1, created_at: "now" };
-    rows.push({ ...attempt, ...attempt?.ledger?.[0], ...place, ledger_sequence: version + 1 });
+    const texts = { ...judgement.record, splices: JSON.stringify((judgement.verdict as Json).splices) };
+    rows.push({ ...attempt, ...texts, ...attempt?.ledger?.[0], ...place, ledger_sequence: version + 1 });
     target = { ...target, version: version + 1, text: write.text as string, hash: write.hash as string };
     if (rows.length < 1000 && target.version < versions) continue;
     await service.sql(

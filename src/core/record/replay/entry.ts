@@ -3,7 +3,7 @@ import { applySplices, spliceSchema } from "../../change/splice.ts";
 import { sha256 } from "../../text/hash.ts";
 import type { TargetState } from "../../tree/target.ts";
 import { applyScopes } from "../apply.ts";
-import { canonicalJson } from "../canonical-json.ts";
+import { canonicalJson, isCanonicalJsonOf } from "../canonical-json.ts";
 import { ledgerFactSchema, ledgerOf } from "../facts.ts";
 import { failedGuard } from "../guards.ts";
 import { type Observation, observationSchema } from "../observation.ts";
@@ -59,7 +59,7 @@ function checkRecord(targetId: string, entry: HistoryEntry, record: DecodedRecor
   if (sha256(entry.pdcp_content) !== entry.pdcp_content_hash) {
     return ["replay_evidence_mismatch", "The record does not have its stored SHA-256."];
   }
-  if (canonicalJson(record) !== entry.pdcp_content) {
+  if (!isCanonicalJsonOf(record, entry.pdcp_content)) {
     return ["replay_protocol_invalid", "The record is not canonical JSON."];
   }
   const consistent =

@@ -1,12 +1,11 @@
 import type { Splice } from "../../../core/change/splice.ts";
 import type { Warning } from "../../../core/diagnose/warnings.ts";
-import { judge } from "../../../core/judge/judge.ts";
-import { spanOperations } from "../../../core/record/span-operations.ts";
+import { judgeChange } from "../../../core/judge/judge.ts";
 import { samePlacement } from "../../../core/tree/revert-placement.ts";
 import type { Placement } from "../../../core/tree/target.ts";
 import type { NewFile } from "../../commit/imports.ts";
 import type { Target } from "../../commit/state.ts";
-import { attemptWrite, importWrite, type PlannedWrite, unchangedWrite } from "../../commit/writes.ts";
+import { changeWrite, importWrite, type PlannedWrite, unchangedWrite } from "../../commit/writes.ts";
 import { deltaOf, type FileDelta } from "../deltas.ts";
 import type { EntryFailure } from "../entry-failure.ts";
 
@@ -37,9 +36,9 @@ export function creation({ text, placement }: NewFile): FileChange {
   };
 }
 
-/** Lowers splices to a tx/2 record for the one applier. Without `splices`, the version stays. */
+/** Without `splices`, the version stays. */
 export function alteration(
-  changesetId: string,
+  _changesetId: string,
   target: Target,
   placement: Placement,
   splices: Splice[] | undefined,
@@ -49,27 +48,13 @@ export function alteration(
     path: placement.path,
     placement: samePlacement(placement, target.placement) ? undefined : placement,
   };
-  const change = {
-    delta: deltaOf(target.placement, placement, target.text, splices ?? []),
+  const judged = splices && judgeChange(target.text, splices);
+  if (judged && !judged.ok) return { path, code: judged.code, failure_detail: judged.failure_detail };
+  return {
+    write: { ...(judged ? changeWrite(target, judged) : unchangedWrite(target)), ...placed },
+    delta: deltaOf(target.placement, placement, target.text, judged?.splices ?? []),
     diffWithheld: placement.deleted !== target.placement.deleted && !target.hasText,
     rebased: false,
-  };
-  if (!splices) return { ...change, write: { ...unchangedWrite(target), ...placed }, warnings: [] };
-
-  const submission = {
-    target_file_id: target.id,
-    // The real intent stays on the changeset alone, where erasure can blank it and a key's scope can hide it.
-    intent: `Changeset ${changesetId}`,
-    expected_target_version: target.version,
-    expected_current_hash: target.hash,
-    operations: spanOperations(target.text, splices),
-  };
-  const judgement = judge(target, submission, { parentIsRejectedAttempt: false, observations: [] });
-  const { verdict } = judgement;
-  if (!verdict.ok) return { path, code: verdict.code, failure_detail: verdict.failure_detail };
-  return {
-    ...change,
-    write: { ...attemptWrite(target, judgement, { pdcp_log_id: crypto.randomUUID() }), ...placed },
-    warnings: verdict.warnings.filter(({ code }) => APPLIER_WARNINGS.includes(code)),
+    warnings: judged?.warnings.filter(({ code }) => APPLIER_WARNINGS.includes(code)) ?? [],
   };
 }
