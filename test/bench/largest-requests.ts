@@ -3,8 +3,8 @@ import type { Connection, Json } from "../support/mcp-client.ts";
 import { succeeded } from "./measure.ts";
 import { source } from "./workload.ts";
 
-/** Stores what a request needs, and returns that request. */
-export type Preparation = (agent: Connection) => Promise<[tool: string, args: Record<string, unknown>]>;
+/** Stores what a request needs, and returns that request, with the code of its failure if it is meant to fail. */
+export type Preparation = (agent: Connection) => Promise<[tool: string, args: Record<string, unknown>, code?: string]>;
 
 const MIB = 1024 * 1024;
 
@@ -65,6 +65,22 @@ async function rewrite(agent: Connection, count: number, bytes: number) {
     content: content.replaceAll("limit", "bound"),
   }));
   return { intent: "Rewrite", client_request_id: "k", files: entries };
+}
+
+/** Files of lines of this width, and a commit that changes every other line. */
+async function alternate({ call }: Connection, count: number, bytes: number, width: number) {
+  const lines = Array.from({ length: bytes / width - 1 }, (_, n) => `${`x${n.toString(36)}`.padEnd(width - 1)}\n`);
+  const paths = Array.from({ length: count }, (_, index) => `${index}.txt`);
+  const created = paths.map((path) => ({ path, content: `😀\n${lines.join("")}` }));
+  const [{ rev }] = succeeded(await call("commit", { intent: "Add", files: created })).files;
+  const content = `😀\n${lines.map((line, n) => (n % 2 ? line : line.toUpperCase())).join("")}`;
+  return { intent: "Rewrite", client_request_id: "k", files: paths.map((path) => ({ path, rev, content })) };
+}
+
+/** A request of nearly 16 MiB. */
+function creation(text: (index: number) => string) {
+  const files = Array.from({ length: 16 }, (_, index) => ({ path: `${index}.ts`, content: text(index) }));
+  return { intent: "Add", client_request_id: "k", files };
 }
 
 const reading =
@@ -140,15 +156,27 @@ export const LARGEST_REQUESTS: Record<string, Preparation> = {
     "outline",
     { paths: (await files(agent, 8, MIB)).map(({ path }) => path), query: "load_00" },
   ],
-  "commit, creating 16 MiB": async () => {
-    const entries = Array.from({ length: 16 }, (_, at) => ({
-      path: `${at}.ts`,
-      content: wide(0.89 * MIB, `${at}`).replaceAll("\n", "\r\n"),
-    }));
-    return ["commit", { intent: "Add", client_request_id: "k", files: entries }];
+  "commit, creating 16 MiB with CRLF": async () => [
+    "commit",
+    creation((index) => wide(0.89 * MIB, `${index}`).replaceAll("\n", "\r\n")),
+  ],
+  "commit, creating 16 MiB with LF": async () => ["commit", creation((index) => wide(0.95 * MIB, `${index}`))],
+  "commit, rejected, of 16 MiB": async (agent) => {
+    await files(agent, 1, 1000);
+    return ["commit", creation((index) => wide(0.95 * MIB, `${index}`)), "path_exists"];
   },
+  "commit, every other line of 256 files of 18 KB": async (agent) => ["commit", await alternate(agent, 256, 18_000, 9)],
+  "commit, every other line of 256 files of 32 KB": async (agent) => ["commit", await alternate(agent, 256, 32_000, 8)],
+  "commit, every other line of two files of 4 MB": async (agent) => ["commit", await alternate(agent, 2, 4e6, 32)],
   "commit, rewriting 8 MiB": async (agent) => ["commit", await rewrite(agent, 2, 4 * MIB)],
   "commit, rewriting 2 MiB": async (agent) => ["commit", await rewrite(agent, 1, 2 * MIB)],
+  "replay of a commit that rewrote 4 MiB": async (agent) => {
+    const { content, id } = await target(agent, 4 * MIB);
+    const [{ rev }] = (await agent.call("read", { files: [{ path: "large.ts", end_line: 1 }] })).files;
+    const entry = { path: "large.ts", rev, content: content.toUpperCase() };
+    succeeded(await agent.call("commit", { intent: "Rewrite", files: [entry] }));
+    return ["replay", id];
+  },
   history: async (agent) => {
     const { content, envelope } = await target(agent, 4 * MIB);
     const { changeset_id } = succeeded(

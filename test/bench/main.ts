@@ -10,12 +10,14 @@ import { memory } from "./memory.ts";
 import { rename } from "./rename.ts";
 import { scaling } from "./scaling.ts";
 import { startUp } from "./start-up.ts";
+import { storage } from "./storage.ts";
 
 const BENCHMARKS: Record<string, Benchmark> = {
   latency,
   concurrency,
   applier,
   scaling,
+  storage,
   "start-up": startUp,
   rename,
   audit,

@@ -3,7 +3,9 @@ import type { Service } from "../support/service.ts";
 import { LARGEST_REQUESTS, type Preparation } from "./largest-requests.ts";
 import { type Benchmark, succeeded, withService } from "./measure.ts";
 
-const LIMIT_MB = 128;
+/** An isolate has 128, and may serve other requests meanwhile. */
+const LIMIT_MB = 110;
+const SENT_LIMIT_MB = 32;
 
 // Every collection is a full one, runs after a few megabytes of allocation, and prints what survived it.
 // So the peak is seen even in the middle of synchronous code, where an inspector could not ask.
@@ -17,13 +19,13 @@ export const memory: Record<string, Benchmark> = Object.fromEntries(
     `memory:${name}`,
     (serverUrl: string) =>
       withService(serverUrl, async (service) => {
-        const peak = await peakMegabytes(service, prepare);
+        const { peak, sent, code } = await measureRequest(service, prepare);
         return [
           {
-            measure: `Peak memory: ${name}`,
-            result: `${Math.round(peak)} MB`,
-            target: `under ${LIMIT_MB} MB`,
-            met: peak < LIMIT_MB,
+            measure: `Peak memory; largest request to Postgres: ${name}`,
+            result: `${Math.round(peak)} MB; ${sent.toFixed(1)} MB${code ? ` (${code})` : ""}`,
+            target: `under ${LIMIT_MB} MB; ${SENT_LIMIT_MB} MB`,
+            met: peak < LIMIT_MB && sent < SENT_LIMIT_MB,
           },
         ];
       }),
@@ -31,9 +33,9 @@ export const memory: Record<string, Benchmark> = Object.fromEntries(
 );
 
 /** JavaScript heap, buffers and WASM memory together, in a new isolate whose parser has been started. */
-async function peakMegabytes(service: Service, prepare: Preparation) {
+async function measureRequest(service: Service, prepare: Preparation) {
   const agent = await service.newAgent({ profile: "full" });
-  const [tool, args] = await prepare(agent);
+  const [tool, args, code] = await prepare(agent);
   process.env.MINIFLARE_WORKERD_V8_FLAGS = TRACING;
   await service.restartWorker();
   delete process.env.MINIFLARE_WORKERD_V8_FLAGS;
@@ -46,11 +48,15 @@ async function peakMegabytes(service: Service, prepare: Preparation) {
       files: [{ path: "a.ts", content: "a;" }],
     }),
   );
-  succeeded(
-    await agent.client
-      .callTool({ name: `patchdiff_${tool}`, arguments: args }, undefined, { timeout: 600_000 })
-      .then(({ content }) => JSON.parse(content[0].text)),
-  );
+  let sent = 0;
+  service.setInterceptor((request, run) => {
+    sent = Math.max(sent, Buffer.byteLength(JSON.stringify({ queries: request.queries })) / 1e6);
+    return run();
+  });
+  const { content } = await agent.client.callTool({ name: `patchdiff_${tool}`, arguments: args }, undefined, {
+    timeout: 600_000,
+  });
+  assert.equal(JSON.parse(content[0].text).code, code, content[0].text.slice(0, 500));
   // Collections of a later request push the earlier ones out of workerd's output buffer.
   for (let call = 0; call < 100; call++) await agent.client.listTools();
   await service.restartWorker();
@@ -59,5 +65,5 @@ async function peakMegabytes(service: Service, prepare: Preparation) {
     sizes.reduce((sum, kb) => sum + Number(kb), 0),
   );
   assert.ok(peaks.length > 0, "workerd printed no garbage collections.");
-  return Math.max(...peaks) / 1024;
+  return { peak: Math.max(...peaks) / 1024, sent, code };
 }

@@ -1,6 +1,5 @@
 import assert from "node:assert/strict";
 import type { Connection } from "../support/mcp-client.ts";
-import type { Service } from "../support/service.ts";
 import { atMost, type Benchmark, ms, race, succeeded, timed, withService } from "./measure.ts";
 import { KB, source, submitter } from "./workload.ts";
 
@@ -20,9 +19,7 @@ export const scaling: Benchmark = (serverUrl) =>
       // Both Workers make as many edits, so that neither is better warmed up.
       const [short, long] = [await submitter(agents[0], 20 * KB), await submitter(agents[1], 20 * KB)];
       await repeat(short, HISTORY);
-      const before = await historyBytes(large);
       await repeat(long, 10 * HISTORY);
-      const bytesPerEdit = ((await historyBytes(large)) - before) / (10 * HISTORY);
       const replayMs = await timed(() => replay(agents[1], long.target_file_id));
       await repeat(await submitter(agents[0], 20 * KB), 4 * HISTORY);
       const history = await compare("Ten times the history (5,000 versions against 500)", [short, long], 1.3, {
@@ -42,10 +39,6 @@ export const scaling: Benchmark = (serverUrl) =>
         {
           measure: "Replay, 20 KB file",
           result: `${Math.round((10 * HISTORY * 1000) / replayMs)} transactions a second`,
-        },
-        {
-          measure: "Stored for each one-line edit with a request key, indexes included",
-          result: `${Math.round(bytesPerEdit)} bytes`,
         },
       ];
     }),
@@ -67,12 +60,4 @@ async function addFiles({ call }: Connection, count: number) {
     const files = Array.from({ length: 250 }, (_, index) => ({ path: `${first}/${index}.txt`, content }));
     succeeded(await call("commit", { intent: "Add files", files }));
   }
-}
-
-/** Every table but the one of current texts, whose old row versions vacuum reclaims. */
-async function historyBytes(service: Service) {
-  const [{ bytes }] = await service.sql(
-    "select sum(pg_total_relation_size(relid))::float8 as bytes from pg_stat_user_tables where relname <> 'cloud_target_files'",
-  );
-  return bytes as number;
 }

@@ -32,10 +32,10 @@ async function traffic(action: () => Promise<unknown>) {
 describe("a record stored by reference", () => {
   test("replays, whatever characters it holds", async () => {
     const characters = fc.constantFrom(...'ab\n\n\n"\\/%\t\b\f\u0001\u001f\u007f\u2028é😀');
-    const texts = fc.sample(fc.string({ unit: characters, maxLength: 40, size: "max" }), 40);
+    const texts = await fc.sample(fc.string({ unit: characters, maxLength: 40, size: "max" }), { numRuns: 40 });
     const file = await oneFile("");
     for (const text of [...texts, "same", "same", ""]) await file.rewrite(text);
-    expect(await file.call("replay")).toMatchObject({ status: "success", current_version: 43 });
+    expect(await file.call("replay")).toMatchObject({ status: "success", current_version: texts.length + 3 });
     const stored = `select from append_only_pdcp_logs l left join append_only_manifest_ledger f using (pdcp_log_id)
                      where l.target_file_id = $1 and (pdcp_content is not null or change_id is not null)`;
     expect(await service.sql(stored, [file.id])).toEqual([]);

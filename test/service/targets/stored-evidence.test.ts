@@ -21,6 +21,7 @@ describe("altering a batch's stored evidence", () => {
     "changeset_id",
     "log_sequence",
     "ledger_sequence",
+    "facts_before",
     "client_request_id",
     "failure_reason",
   ];
