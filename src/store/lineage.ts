@@ -28,6 +28,7 @@ export function loadLineages(
               lateral (select changeset_id, changeset_sequence, target_file_id, path, version, content_hash
                          from changeset_files f
                         where f.target_file_id = named.target_file_id and caller_reaches($1, f.path)
+                          and f.version >= (select first_visible_version(named.target_file_id))
                           and (select status from changesets c where c.changeset_id = f.changeset_id) = 'accepted'
                        offset 0) f
      ), ranked as (

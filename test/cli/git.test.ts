@@ -1,4 +1,4 @@
-import { readdirSync, rmSync, statSync, symlinkSync } from "node:fs";
+import { chmodSync, readdirSync, rmSync, statSync, symlinkSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { swap } from "../service/project/support.ts";
 import type { Json } from "../support/mcp-client.ts";
@@ -78,6 +78,16 @@ describe("git says which files count", () => {
     expect(home.tree()).toMatchObject({ "go.bat": "a\r\nb\r\n", "go.sh": "a\n", "new.txt": "n\r\n", "old.txt": "p\n" });
     expect((await home.ok("push")).changes).toEqual([]);
     await home.ok("verify");
+  });
+
+  test("with core.fileMode off, the executable bit is git's", async () => {
+    const { home, folder } = await repository({ plain: "p\n", run: "r\n" });
+    for (const args of ["config core.fileMode false", "update-index --chmod=+x run"]) home.git(args);
+    chmodSync(home.at("plain"), 0o777);
+    await home.ok("push");
+    const copy = await folder();
+    await copy.ok("pull");
+    expect(["plain", "run"].map((path) => statSync(copy.at(path)).mode & 0o100)).toEqual([0, 0o100]);
   });
 
   test("a pull writes nothing that git status would hide", async () => {

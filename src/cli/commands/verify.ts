@@ -79,9 +79,7 @@ function difference(expected: Snapshot, local: LocalFile | undefined): string | 
   if (local.problem) return local.problem;
   if (local.hash !== expected.hash) return "another text";
   if (local.hasEnding && local.ending !== expected.ending) return "other line endings";
-  return local.executable === expected.executable || process.platform === "win32"
-    ? undefined
-    : "another executable bit";
+  return local.hasMode && local.executable !== expected.executable ? "another executable bit" : undefined;
 }
 
 function conclusion(root: string, differences: Notice[] | null): string {

@@ -12,6 +12,8 @@ export interface Listed {
   problem?: string;
   /** Whether git accounts for it in a way that no pull may disturb. */
   isGits?: boolean;
+  /** As git has it. */
+  executable?: boolean;
 }
 
 /** Which of a folder's files count. */
@@ -19,6 +21,7 @@ export interface Listing {
   files: Listed[];
   /** A folder ends in "/", and stands for all that is in it. */
   ignored: string[];
+  trustsModes: boolean;
   /** Of paths that are not listed, and need not exist. */
   ignoredAmong(paths: string[]): string[];
   conversions(paths: string[]): Map<string, Conversion>;
@@ -31,18 +34,19 @@ export function gitListing(root: string, tree: WorkTree): Listing {
   return {
     files: [...files.values()].filter(({ path }) => !isOurs(path)),
     ignored: tree.ignoredOnDisk().filter((path) => !isOurs(path)),
+    trustsModes: tree.trustsModes(),
     ignoredAmong: (paths) => tree.ignoredAmong(paths),
     conversions: (paths) => tree.conversions(paths),
   };
 }
 
-function listedByGit(root: string, { name, kind }: GitEntry): Listed {
+function listedByGit(root: string, { name, kind, executable }: GitEntry): Listed {
   const path = name.toString();
   const onDisk = (): boolean => existsSync(join(root, path));
   if (kind === "repository") return { path, problem: "a submodule or another repository", isGits: true };
   if (kind === "sparse" && !onDisk()) return { path, problem: "outside the sparse checkout", isGits: true };
   // With `core.symlinks` off, git writes a link as a small text file.
-  return { path, problem: nameProblem(name) ?? (kind === "link" && onDisk() ? A_LINK : undefined) };
+  return { path, executable, problem: nameProblem(name) ?? (kind === "link" && onDisk() ? A_LINK : undefined) };
 }
 
 /** For a folder without git, by its `.gitignore` files. It follows no link, and stays on the way to `prefix`. */
@@ -71,7 +75,13 @@ export function plainListing(root: string, prefix: string): Listing {
   if (existsSync(root)) for (const entry of entriesOf(root)) visit(entry, "");
   const isIgnored = (path: string): boolean =>
     [...foldersAbove(path).map((folder) => `${folder}/`), path].some((each) => rules.ignores(each));
-  return { files, ignored, ignoredAmong: (paths) => paths.filter(isIgnored), conversions: () => new Map() };
+  return {
+    files,
+    ignored,
+    trustsModes: process.platform !== "win32",
+    ignoredAmong: (paths) => paths.filter(isIgnored),
+    conversions: () => new Map(),
+  };
 }
 
 export function inReach(path: string, prefix: string): boolean {

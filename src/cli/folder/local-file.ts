@@ -21,6 +21,8 @@ export interface LocalFile extends Snapshot {
   stamp: string;
   /** False if `ending` says nothing: the text has one line, or git chooses its endings. */
   hasEnding: boolean;
+  /** False if the file system cannot say whether it is executable. */
+  hasMode: boolean;
   mixed: boolean;
   ignored: boolean;
   /** Why it cannot be stored. Such a file is never sent, replaced or removed. */
@@ -36,7 +38,7 @@ const MAX_JSON_BYTES = LIMITS.requestBodyBytes - 64 * 1024;
 
 export function unusableFile(path: string, problem: string): LocalFile {
   const blank = { hash: "", ending: "lf", executable: false, bytes: 0, stamp: "" } as const;
-  return { path, ...blank, hasEnding: false, mixed: false, ignored: false, problem };
+  return { path, ...blank, hasEnding: false, hasMode: false, mixed: false, ignored: false, problem };
 }
 
 export function stampOf({ size, mtimeMs, mode, ino }: Stats): string {
@@ -59,6 +61,7 @@ export function inspectFile(root: string, path: string): LocalFile | undefined {
       bytes: stats.size,
       stamp: stampOf(stats),
       hasEnding: line_endings !== "none",
+      hasMode: true,
       mixed: line_endings === "mixed",
       ignored: false,
     };

@@ -50,7 +50,8 @@ export function scanFolder(root: string, prefix: string, known: string[]): Scan 
     const rewritten = rewrite && `git rewrites it (${rewrite})`;
     const isIgnored = ignored.has(visiblePart(path));
     const found = listed.has(path) || isIgnored || problem ? look(root, path, problem, rewritten) : undefined;
-    if (found) scan.files.push({ ...found, ignored: isIgnored, hasEnding: found.hasEnding && !ending });
+    const mode = listing.trustsModes ? {} : { hasMode: false, executable: candidate.executable === true };
+    if (found) scan.files.push({ ...found, ...mode, ignored: isIgnored, hasEnding: found.hasEnding && !ending });
     if (ending) scan.endings.set(path, ending);
 
     // Without git, nothing tells a file that is tracked though ignored, so one that is here goes on being pulled.

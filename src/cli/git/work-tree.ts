@@ -9,6 +9,7 @@ export interface GitEntry {
   name: Buffer;
   /** `sparse` is tracked, but need not be on disk. `repository` is a submodule, or another repository. */
   kind: "file" | "link" | "sparse" | "repository";
+  executable?: boolean;
 }
 
 /** What git does to a file between the repository and the disk. */
@@ -89,6 +90,11 @@ export class WorkTree {
     );
   }
 
+  /** False where the file system's executable bits mean nothing, as on a Windows drive. */
+  trustsModes(): boolean {
+    return this.#search(["config", "--type=bool", "core.fileMode"]).toString().trim() !== "false";
+  }
+
   /** Changes whenever HEAD moves, also if it moves away and back, or git stashes or resets. */
   headMark(): string {
     const commit = this.#search(["rev-parse", "--verify", "--quiet", "HEAD"]);
@@ -126,7 +132,7 @@ function trackedEntry(line: Buffer): GitEntry {
   const name = line.subarray(tab + 1);
   if (mode === "160000") return { name, kind: "repository" };
   if (mode === "120000") return { name, kind: "link" };
-  return { name, kind: tag === "S" ? "sparse" : "file" };
+  return { name, kind: tag === "S" ? "sparse" : "file", executable: mode === "100755" };
 }
 
 function untrackedEntry(name: Buffer): GitEntry {

@@ -27,7 +27,8 @@ function baseAmong(local: LocalFile, changes: FileChange[]): Base | undefined {
     ({ hash, placement }) => hash === local.hash && placement.path === local.path && !placement.deleted,
   );
   const sameAttributes = ({ placement }: FileChange): boolean =>
-    placement.executable === local.executable && (!local.hasEnding || placement.export_ending === local.ending);
+    (!local.hasMode || placement.executable === local.executable) &&
+    (!local.hasEnding || placement.export_ending === local.ending);
   const found = sameText.findLast(sameAttributes) ?? sameText.at(-1);
   if (!found) return undefined;
   const { target_file_id, rev, placement } = found;

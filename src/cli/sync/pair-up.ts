@@ -57,7 +57,7 @@ function withKnownFacts({ base, local, remote, untraced }: Pair): Pair {
   const known = base ?? remote;
   const inherited = known && {
     ...(!local?.hasEnding && { ending: known.ending }),
-    ...(process.platform === "win32" && { executable: known.executable }),
+    ...(!local?.hasMode && { executable: known.executable }),
   };
   return { base: lostBase ? undefined : base, local: local && { ...local, ...inherited }, remote, untraced };
 }
