@@ -46,6 +46,22 @@ describe("git says which files count", () => {
     expect(await linked.ok("pull", "--theirs")).toMatchObject({ changes: [], skipped: [{ path: "vendor/lib.c" }] });
   });
 
+  test("also in a repository inside a folder without git", async () => {
+    const { agent, folder } = await newTenant(service);
+    const home = await folder({
+      ".gitignore": "*.log\n",
+      top: "t\n",
+      "app/a": "a\n",
+      "app/a.log": "",
+      "app/key": "k\n",
+    });
+    home.git("init app");
+    home.write({ "app/.git/info/exclude": "key*\n" });
+    expect(pathsOf((await home.ok("push")).changes)).toEqual([".gitignore", "app/a", "top"]);
+    await agent.land(["app/b", "app/key2"].map((path) => ({ path, content: "1\n" })));
+    expect(await home.ok("pull")).toMatchObject({ changes: [{ path: "app/b" }], skipped: [{ path: "app/key2" }] });
+  });
+
   test("a file that git no longer lists, or keeps off the disk, is deleted on neither side", async () => {
     const { agent, home } = await repository({ "far/a": "a\n", "near/b": "b\n" });
     home.write({ ".envrc": "secret\n" });

@@ -1,6 +1,6 @@
 import { once } from "node:events";
 import { unifiedDiff } from "../../core/change/unified-diff.ts";
-import { workTreeAt } from "../folder/scan.ts";
+import { workTreeAt } from "../folder/listing.ts";
 import { checkoutProject, checkoutRoot } from "../sync/checkout.ts";
 import { lineSplices } from "../sync/merge-text.ts";
 import { type FilePlan, type MergeOptions, winnerOf } from "../sync/model.ts";

@@ -1,10 +1,10 @@
-import { type Dirent, existsSync, readdirSync, readFileSync, statSync } from "node:fs";
+import { type Dirent, existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
-import ignore, { type Ignore } from "ignore";
 import { foldersAbove, isWithin } from "../../core/tree/paths.ts";
-import type { Conversion, GitEntry, WorkTree } from "../git/work-tree.ts";
+import { type Conversion, type GitEntry, WorkTree } from "../git/work-tree.ts";
+import { IgnoreRules } from "./ignore-rules.ts";
 import { A_LINK, unreadable } from "./local-file.ts";
-import { nameProblem, OWN_FOLDER } from "./names.ts";
+import { nameProblem, OWN_FOLDER, withAncestors } from "./names.ts";
 
 export interface Listed {
   path: string;
@@ -12,132 +12,124 @@ export interface Listed {
   problem?: string;
   /** Whether git accounts for it in a way that no pull may disturb. */
   isGits?: boolean;
-  /** As git has it. */
+  /** As git has it, where the file system cannot say. */
   executable?: boolean;
 }
 
-/** Which of a folder's files count. */
-export interface Listing {
-  files: Listed[];
+/** Which of a folder's files count. Git says so in each work tree, and `.gitignore` files elsewhere. */
+export class Listing {
+  readonly files: Listed[] = [];
   /** A folder ends in "/", and stands for all that is in it. */
-  ignored: string[];
-  trustsModes: boolean;
+  readonly ignored: string[] = [];
+  readonly #root: string;
+  readonly #prefix: string;
+  /** By their folders: "" if the root is in a work tree, else any "a/b/" that is one. */
+  readonly #trees = new Map<string, WorkTree>();
+  readonly #rules: IgnoreRules | undefined;
+
+  /** Follows no link. Outside git, it stays on the way to `prefix`. */
+  constructor(root: string, prefix: string) {
+    this.#root = root;
+    this.#prefix = prefix;
+    const tree = workTreeAt(root);
+    if (tree && !tree.disownsFolder()) this.#askGit("", tree);
+    else {
+      this.#rules = new IgnoreRules(root);
+      if (existsSync(root)) this.#walk("");
+    }
+  }
+
+  isUnderGit(path: string): boolean {
+    return this.#treeFolderOf(path) !== undefined;
+  }
+
   /** Of paths that are not listed, and need not exist. */
-  ignoredAmong(paths: string[]): string[];
-  conversions(paths: string[]): Map<string, Conversion>;
+  ignoredAmong(paths: string[]): string[] {
+    const byGit = this.#inTrees(paths).flatMap(([folder, tree, inner]) =>
+      tree.ignoredAmong(inner).map((path) => folder + path),
+    );
+    return [...byGit, ...paths.filter((path) => this.#rules?.ignores(path))];
+  }
+
+  conversions(paths: string[]): Map<string, Conversion> {
+    const found = new Map<string, Conversion>();
+    for (const [folder, tree, inner] of this.#inTrees(paths)) {
+      for (const [path, conversion] of tree.conversions(inner)) found.set(folder + path, conversion);
+    }
+    return found;
+  }
+
+  /** Changes whenever a HEAD moves. Undefined without git. */
+  headMark(): string | undefined {
+    return [...this.#trees.values()].map((tree) => tree.headMark()).join(" ") || undefined;
+  }
+
+  #askGit(folder: string, tree: WorkTree): void {
+    this.#trees.set(folder, tree);
+    const isOurs = (path: string): boolean => path.split("/").includes(OWN_FOLDER);
+    const trustsModes = tree.trustsModes();
+    // A file in a merge conflict is listed once for each side.
+    for (const entry of new Map(tree.entries().map((each) => [each.name.toString("latin1"), each])).values()) {
+      const file = listedByGit(this.#root, { ...entry, name: Buffer.concat([Buffer.from(folder), entry.name]) });
+      if (isOurs(file.path)) continue;
+      if (this.#rules?.ignores(file.path)) this.ignored.push(file.path);
+      else this.files.push(trustsModes ? file : { ...file, executable: entry.executable === true });
+    }
+    for (const path of tree.ignoredOnDisk()) if (!isOurs(path)) this.ignored.push(folder + path);
+  }
+
+  #walk(folder: string): void {
+    const entries = readdirSync(join(this.#root, folder), { withFileTypes: true, encoding: "buffer" });
+    const isTop = folder !== "" && entries.some(({ name }) => name.toString() === ".git");
+    const tree = isTop ? workTreeAt(join(this.#root, folder)) : undefined;
+    if (tree?.prefix === "") this.#askGit(folder, tree);
+    else for (const entry of entries.sort((a, b) => a.name.compare(b.name))) this.#visit(folder, entry);
+  }
+
+  #visit(parent: string, entry: Dirent<Buffer>): void {
+    const name = entry.name.toString();
+    if (name === ".git" || name === OWN_FOLDER) return;
+    const path = parent + name;
+    const slash = entry.isDirectory() ? "/" : "";
+    const problem = nameProblem(Buffer.concat([Buffer.from(parent), entry.name]));
+    try {
+      if (!inReach(path, this.#prefix) || this.#rules?.ignores(path + slash)) this.ignored.push(path + slash);
+      else if (problem || !slash) this.files.push({ path, problem });
+      else this.#walk(path + slash);
+    } catch (error) {
+      if (!(error instanceof Error && "syscall" in error)) throw error;
+      this.files.push({ path, problem: unreadable(error) });
+    }
+  }
+
+  #treeFolderOf(path: string): string | undefined {
+    return ["", ...foldersAbove(path).map((folder) => `${folder}/`)].find((folder) => this.#trees.has(folder));
+  }
+
+  #inTrees(paths: string[]): [folder: string, tree: WorkTree, inner: string[]][] {
+    const groups = Map.groupBy(paths, (path) => this.#treeFolderOf(path));
+    return [...this.#trees].map(([folder, tree]) => [
+      folder,
+      tree,
+      groups.get(folder)?.map((path) => path.slice(folder.length)) ?? [],
+    ]);
+  }
 }
 
-export function gitListing(root: string, tree: WorkTree): Listing {
-  const isOurs = (path: string): boolean => path.split("/").includes(OWN_FOLDER);
-  // A file in a merge conflict is listed once for each side.
-  const files = new Map(tree.entries().map((entry) => [entry.name.toString("latin1"), listedByGit(root, entry)]));
-  return {
-    files: [...files.values()].filter(({ path }) => !isOurs(path)),
-    ignored: tree.ignoredOnDisk().filter((path) => !isOurs(path)),
-    trustsModes: tree.trustsModes(),
-    ignoredAmong: (paths) => tree.ignoredAmong(paths),
-    conversions: (paths) => tree.conversions(paths),
-  };
+export function workTreeAt(folder: string): WorkTree | undefined {
+  const mayBeOne = process.env.GIT_WORK_TREE || withAncestors(folder).some((each) => existsSync(join(each, ".git")));
+  return mayBeOne && existsSync(folder) ? WorkTree.at(folder) : undefined;
 }
 
-function listedByGit(root: string, { name, kind, executable }: GitEntry): Listed {
+function listedByGit(root: string, { name, kind }: GitEntry): Listed {
   const path = name.toString();
   const onDisk = (): boolean => existsSync(join(root, path));
   if (kind === "repository") return { path, problem: "a submodule or another repository", isGits: true };
   if (kind === "sparse" && !onDisk()) return { path, problem: "outside the sparse checkout", isGits: true };
   // With `core.symlinks` off, git writes a link as a small text file.
-  return { path, executable, problem: nameProblem(name) ?? (kind === "link" && onDisk() ? A_LINK : undefined) };
-}
-
-/** For a folder without git, by its `.gitignore` files. It follows no link, and stays on the way to `prefix`. */
-export function plainListing(root: string, prefix: string): Listing {
-  const rules = new IgnoreRules(root);
-  const files: Listed[] = [];
-  const ignored: string[] = [];
-
-  function visit(entry: Dirent<Buffer>, parent: string): void {
-    const name = entry.name.toString();
-    const path = parent + name;
-    if (name === ".git" || name === OWN_FOLDER) return;
-    const slash = entry.isDirectory() ? "/" : "";
-    const problem = nameProblem(Buffer.concat([Buffer.from(parent), entry.name]));
-    if (!inReach(path, prefix) || rules.ignores(path + slash)) ignored.push(path + slash);
-    else if (problem || !slash) files.push({ path, problem });
-    else {
-      try {
-        for (const inner of entriesOf(join(root, path))) visit(inner, `${path}/`);
-      } catch (error) {
-        files.push({ path, problem: unreadable(error) });
-      }
-    }
-  }
-
-  if (existsSync(root)) for (const entry of entriesOf(root)) visit(entry, "");
-  const isIgnored = (path: string): boolean =>
-    [...foldersAbove(path).map((folder) => `${folder}/`), path].some((each) => rules.ignores(each));
-  return {
-    files,
-    ignored,
-    trustsModes: process.platform !== "win32",
-    ignoredAmong: (paths) => paths.filter(isIgnored),
-    conversions: () => new Map(),
-  };
+  return { path, problem: nameProblem(name) ?? (kind === "link" && onDisk() ? A_LINK : undefined) };
 }
 
 export function inReach(path: string, prefix: string): boolean {
   return isWithin(path, prefix) || isWithin(prefix, path);
-}
-
-function entriesOf(folder: string): Dirent<Buffer>[] {
-  return readdirSync(folder, { withFileTypes: true, encoding: "buffer" }).sort((a, b) => a.name.compare(b.name));
-}
-
-/** The patterns of one `.gitignore`, and the folder that holds it: "" or "a/b/". */
-interface Level {
-  patterns: Ignore;
-  folder: string;
-}
-
-class IgnoreRules {
-  readonly #root: string;
-  readonly #levels = new Map<string, Level[]>();
-
-  constructor(root: string) {
-    this.#root = root;
-  }
-
-  /** A folder's path ends in "/". No folder above the path may be ignored. */
-  ignores(path: string): boolean {
-    for (const { patterns, folder } of this.#levelsIn(parentOf(path))) {
-      const { ignored, unignored } = patterns.test(path.slice(folder.length));
-      if (ignored || unignored) return ignored;
-    }
-    return false;
-  }
-
-  /** Innermost first. */
-  #levelsIn(folder: string): Level[] {
-    const known = this.#levels.get(folder);
-    if (known) return known;
-    const outer = folder === "" ? [] : this.#levelsIn(parentOf(folder));
-    for (const level of outer) {
-      const way = folder.slice(level.folder.length);
-      // An inner file has taken the folder back, so this one must stop ignoring all that is in it.
-      if (level.patterns.ignores(way)) level.patterns.add(`!/${way.replace(/[\\*?[]/g, "\\$&")}`);
-    }
-    const levels = [...this.#read(folder), ...outer];
-    this.#levels.set(folder, levels);
-    return levels;
-  }
-
-  #read(folder: string): Level[] {
-    const file = join(this.#root, folder, ".gitignore");
-    if (!existsSync(file) || !statSync(file).isFile()) return [];
-    const patterns = ignore({ ignorecase: false, allowRelativePaths: true }).add(readFileSync(file, "utf8"));
-    return [{ patterns, folder }];
-  }
-}
-
-function parentOf(path: string): string {
-  return path.replace(/[^/]+\/?$/, "");
 }

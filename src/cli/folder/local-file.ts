@@ -61,7 +61,7 @@ export function inspectFile(root: string, path: string): LocalFile | undefined {
       bytes: stats.size,
       stamp: stampOf(stats),
       hasEnding: line_endings !== "none",
-      hasMode: true,
+      hasMode: process.platform !== "win32",
       mixed: line_endings === "mixed",
       ignored: false,
     };

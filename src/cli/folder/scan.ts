@@ -1,13 +1,11 @@
-import { accessSync, constants, existsSync, lstatSync } from "node:fs";
+import { accessSync, constants, lstatSync } from "node:fs";
 import { join } from "node:path";
 import type { LineEnding } from "../../core/text/canonical.ts";
 import { foldersAbove } from "../../core/tree/paths.ts";
-import { WorkTree } from "../git/work-tree.ts";
 import { hasCode } from "../terminal/errors.ts";
 import { showProgress } from "../terminal/output.ts";
-import { gitListing, inReach, type Listed, plainListing } from "./listing.ts";
+import { inReach, type Listed, Listing } from "./listing.ts";
 import { A_LINK, inspectFile, type LocalFile, unreadable, unusableFile } from "./local-file.ts";
-import { withAncestors } from "./names.ts";
 
 export interface Scan {
   files: LocalFile[];
@@ -17,8 +15,8 @@ export interface Scan {
   barred: Map<string, string>;
   /** The paths whose line endings git chooses. */
   endings: Map<string, LineEnding>;
-  /** Undefined in a folder without git. */
-  tree: WorkTree | undefined;
+  /** Changes whenever git's HEAD moves. Undefined without git. */
+  head: string | undefined;
 }
 
 /**
@@ -26,9 +24,7 @@ export interface Scan {
  * those at a `known` path: a file that is ignored, or cannot be seen, has not been deleted.
  */
 export function scanFolder(root: string, prefix: string, known: string[]): Scan {
-  const around = workTreeAt(root);
-  const tree = around?.disownsFolder() ? undefined : around;
-  const listing = tree ? gitListing(root, tree) : plainListing(root, prefix);
+  const listing = new Listing(root, prefix);
   const { inside = [], outside = [] } = Object.groupBy(listing.files, ({ path }) =>
     inReach(path, prefix) ? "inside" : "outside",
   );
@@ -40,31 +36,33 @@ export function scanFolder(root: string, prefix: string, known: string[]): Scan 
   const conversions = listing.conversions([...listed, ...unlisted]);
 
   const excluded = [...listing.ignored, ...outside.map(({ path }) => path)].map((path) => outermost(path, prefix));
-  const scan: Scan = { files: [], excluded: [...new Set(excluded)], barred: new Map(), endings: new Map(), tree };
+  const scan: Scan = {
+    files: [],
+    excluded: [...new Set(excluded)],
+    barred: new Map(),
+    endings: new Map(),
+    head: listing.headMark(),
+  };
   const candidates: Listed[] = [...inside, ...unlisted.map((path) => ({ path }))];
   for (const candidate of candidates) {
-    const { path } = candidate;
+    const { path, executable } = candidate;
     const { rewrite, ending } = conversions.get(path) ?? {};
     const cover = coverOf(path);
     const { problem, isGits } = cover ? { ...cover, problem: `behind ${cover.path}: ${cover.problem}` } : candidate;
     const rewritten = rewrite && `git rewrites it (${rewrite})`;
     const isIgnored = ignored.has(visiblePart(path));
     const found = listed.has(path) || isIgnored || problem ? look(root, path, problem, rewritten) : undefined;
-    const mode = listing.trustsModes ? {} : { hasMode: false, executable: candidate.executable === true };
+    const mode = executable === undefined ? {} : { hasMode: false, executable };
     if (found) scan.files.push({ ...found, ...mode, ignored: isIgnored, hasEnding: found.hasEnding && !ending });
     if (ending) scan.endings.set(path, ending);
 
     // Without git, nothing tells a file that is tracked though ignored, so one that is here goes on being pulled.
-    const hidden = isIgnored && (tree || !found) ? "ignored here" : undefined;
+    const hidden = isIgnored && (listing.isUnderGit(path) || !found) ? "ignored here" : undefined;
     const bar = (isGits ? problem : undefined) ?? hidden ?? rewritten;
     if (bar) scan.barred.set(path, bar);
     if (found && scan.files.length % 100 === 0) showProgress(`Reading the folder: ${scan.files.length} files`);
   }
   return scan;
-}
-
-export function workTreeAt(root: string): WorkTree | undefined {
-  return existsSync(root) ? WorkTree.at(root, withAncestors(root)) : undefined;
 }
 
 function look(root: string, path: string, problem?: string, rewritten?: string): LocalFile | undefined {

@@ -1,5 +1,3 @@
-import { existsSync } from "node:fs";
-import { join } from "node:path";
 import type { LineEnding } from "../../core/text/canonical.ts";
 import { sha256 } from "../../core/text/hash.ts";
 import { git, gitError, gitSearch, nulFields, tryGit } from "./run.ts";
@@ -35,8 +33,7 @@ export class WorkTree {
   }
 
   /** A repository that git cannot open is an error: to go on without git would send what git hides. */
-  static at(folder: string, ancestors: string[]): WorkTree | undefined {
-    if (!process.env.GIT_WORK_TREE && !ancestors.some((each) => existsSync(join(each, ".git")))) return undefined;
+  static at(folder: string): WorkTree | undefined {
     const result = tryGit(folder, ["rev-parse", "--show-prefix"], { env: environment() });
     if (result.ok) return new WorkTree(folder, result.stdout.toString().replace(/\n$/, ""));
     if (result.stderr.includes("not a git repository (or any")) return undefined;

@@ -70,7 +70,7 @@ async function openSession(checkout: Checkout): Promise<Session> {
   }
 
   const differing = pairs.filter(({ base, local }) => !local?.problem && !sameSnapshot(local, base));
-  state.noteHead(scan.tree?.headMark(), differing.map(identityOf));
+  state.noteHead(scan.head, differing.map(identityOf));
   const notices = refused.map(({ path }) => ({ path, reason: "its name is reserved, or not possible here" }));
   return { ...checkout, state, scan, pairs, refused: notices };
 }

@@ -1,0 +1,59 @@
+import { existsSync, readFileSync, statSync } from "node:fs";
+import { join } from "node:path";
+import ignore, { type Ignore } from "ignore";
+import { foldersAbove } from "../../core/tree/paths.ts";
+
+/** The patterns of one `.gitignore`, and the folder that holds it: "" or "a/b/". */
+interface Level {
+  patterns: Ignore;
+  folder: string;
+}
+
+/** The `.gitignore` files of a folder without git. */
+export class IgnoreRules {
+  readonly #root: string;
+  readonly #levels = new Map<string, Level[]>();
+
+  constructor(root: string) {
+    this.#root = root;
+  }
+
+  /** A folder's path ends in "/". */
+  ignores(path: string): boolean {
+    return [...foldersAbove(path).map((folder) => `${folder}/`), path].some((each) => this.#names(each));
+  }
+
+  #names(path: string): boolean {
+    for (const { patterns, folder } of this.#levelsIn(parentOf(path))) {
+      const { ignored, unignored } = patterns.test(path.slice(folder.length));
+      if (ignored || unignored) return ignored;
+    }
+    return false;
+  }
+
+  /** Innermost first. */
+  #levelsIn(folder: string): Level[] {
+    const known = this.#levels.get(folder);
+    if (known) return known;
+    const outer = folder === "" ? [] : this.#levelsIn(parentOf(folder));
+    for (const level of outer) {
+      const way = folder.slice(level.folder.length);
+      // An inner file has taken the folder back, so this one must stop ignoring all that is in it.
+      if (level.patterns.ignores(way)) level.patterns.add(`!/${way.replace(/[\\*?[]/g, "\\$&")}`);
+    }
+    const levels = [...this.#read(folder), ...outer];
+    this.#levels.set(folder, levels);
+    return levels;
+  }
+
+  #read(folder: string): Level[] {
+    const file = join(this.#root, folder, ".gitignore");
+    if (!existsSync(file) || !statSync(file).isFile()) return [];
+    const patterns = ignore({ ignorecase: false, allowRelativePaths: true }).add(readFileSync(file, "utf8"));
+    return [{ patterns, folder }];
+  }
+}
+
+function parentOf(path: string): string {
+  return path.replace(/[^/]+\/?$/, "");
+}
