@@ -1,9 +1,20 @@
+import type { View } from "../service/console/listings.ts";
+
 type Query = Record<string, string | number | null | undefined>;
 
 /** An address in the console. Absent and empty parameters are left out. */
 export function link(path: string, query: Query = {}): string {
   const present = Object.entries(query).flatMap(([name, value]) => ((value ?? "") === "" ? [] : [[name, `${value}`]]));
   return `/console${path}${present.length > 0 ? `?${new URLSearchParams(present)}` : ""}`;
+}
+
+export function folderLink({ project, at }: View, folder = "", query?: Query): string {
+  return link("/files", { project, at, folder, ...query });
+}
+
+/** A file as a changeset left it. Only a position tells its name then, since a move makes no version. */
+export function fileAfterLink(targetId: string, version: number | null, position: number | null): string {
+  return fileLink(targetId, position === null ? { version } : { at: position });
 }
 
 export function fileLink(targetId: string, query?: Query): string {
@@ -16,4 +27,8 @@ export function changesetLink(changesetId: string, query?: Query): string {
 
 export function revertLink(changesetId: string, query?: Query): string {
   return link(`/changesets/${changesetId}/revert`, query);
+}
+
+export function callLink(changesetId: string, query?: Query): string {
+  return link(`/changesets/${changesetId}/call`, query);
 }

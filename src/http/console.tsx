@@ -6,10 +6,10 @@ import { assetRoutes } from "../console/assets.ts";
 import { link } from "../console/links.ts";
 import { activityPage } from "../console/pages/activity.tsx";
 import { auditPage } from "../console/pages/audit.tsx";
-import { changesetPage } from "../console/pages/changeset.tsx";
+import { callPage, changesetPage } from "../console/pages/changeset.tsx";
 import { connectPage } from "../console/pages/connect.tsx";
 import { showError } from "../console/pages/error.tsx";
-import { filePage } from "../console/pages/file.tsx";
+import { downloadFile, filePage } from "../console/pages/file.tsx";
 import { folderPage } from "../console/pages/folder.tsx";
 import { projectsPage } from "../console/pages/projects.tsx";
 import { revertPage, submitRevert } from "../console/pages/revert.tsx";
@@ -50,8 +50,10 @@ export const consoleRoutes = new Hono<AppEnv>()
   .get("/", projectsPage)
   .get("/files", folderPage)
   .get("/files/:id", filePage)
+  .get("/files/:id/download", downloadFile)
   .get("/activity", activityPage)
   .get("/changesets/:id", changesetPage)
+  .get("/changesets/:id/call", callPage)
   .get("/changesets/:id/revert", revertPage)
   .post("/changesets/:id/revert", submitRevert)
   .get("/audit", auditPage)

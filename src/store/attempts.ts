@@ -1,14 +1,25 @@
 import { z } from "zod";
 import type { Db } from "./database.ts";
-import { asUuid, sequenceNumber, timestamp, valueRow } from "./rows.ts";
+import { asUuid, sequenceNumber, timestamp } from "./rows.ts";
 
-/** How many of its key's later attempts are searched for the retry of a rejection. */
-const RETRY_HORIZON = 1000;
+/** How many of the tenant's later attempts are searched for the retry of a rejection. */
+const RETRY_HORIZON = 5000;
+
+const namedFile = z.object({
+  /** Its place among the attempt's files. */
+  index: z.int(),
+  path: z.string(),
+  /** Both are null for a path that had no file. */
+  target_file_id: z.string().nullable(),
+  version: z.int().nullable(),
+});
 
 const attempt = z.object({
   changeset_id: z.string(),
   changeset_sequence: sequenceNumber,
   project: z.string().nullable(),
+  /** Null for a rejection, and outside a project. */
+  position: z.int().nullable(),
   tool: z.string(),
   status: z.enum(["accepted", "rejected"]),
   code: z.string().nullable(),
@@ -20,35 +31,47 @@ const attempt = z.object({
   whole: z.boolean(),
   reverted_by: z.string().nullable(),
   file_count: z.int(),
-  first_paths: z.string().array(),
+  first_files: namedFile.array(),
 });
 export type Attempt = z.infer<typeof attempt>;
 
-const ATTEMPT = `changeset_id, changeset_sequence, project, tool, status, code, intent, key_name, created_at, erased, whole,
-  (select reverted_by from reversions r where r.changeset_id = c.changeset_id) as reverted_by,
-  (select count(*)::integer from visible_changeset_files f where f.changeset_id = c.changeset_id) as file_count,
-  to_json(array(select path from visible_changeset_files f where f.changeset_id = c.changeset_id
-                 order by ordinal limit 3)) as first_paths`;
+/** The files that meet the condition `wanted` come first. */
+function attemptColumns(wanted = "false"): string {
+  return `changeset_id, changeset_sequence, project, position, tool, status, code, intent, key_name, created_at, erased,
+    whole, (select reverted_by from reversions r where r.changeset_id = c.changeset_id) as reverted_by,
+    (select count(*)::integer from visible_changeset_files f where f.changeset_id = c.changeset_id) as file_count,
+    (select coalesce(json_agg(file), '[]') from (
+       select row_number() over (order by ordinal) - 1 as index, path, target_file_id, version
+         from visible_changeset_files f where f.changeset_id = c.changeset_id
+        order by (${wanted}) is not true, ordinal limit 3) file) as first_files`;
+}
 
+/** Project and key names match in any letter case. */
 export interface AttemptFilter {
   project?: string;
   /** A file or a folder, through its moves, or a path that only a rejected attempt named. */
   path?: string;
+  /** Text that a path holds anywhere, in any letter case. */
+  pathPart?: string;
   targetId?: string;
   keyName?: string;
 }
 
+const AT_PATH = `starts_with(path || '/', $4 || '/') or target_file_id in (
+  select named.target_file_id from projects p, targets_at(p.project, $4) named)`;
+const HOLDS_PART = 'strpos(lower(path collate "default"), lower($5::text)) > 0';
+
 // The index on (tenant_id, changeset_sequence) is partial: a query must add a comparison of the sequence to use it.
 const MATCHING = `visible_changesets
-  where ($1::text is null or project = $1) and ($2::text is null or key_name = $2)
+  where ($1::text is null or project = coalesce(
+          (select p.project from projects p where lower(p.project) = lower($1) order by p.project <> $1 limit 1), $1))
+    and ($2::text is null or key_id = any (array(select key_id from api_keys where lower(btrim(name)) = lower($2))))
     and ($3::uuid is null or changeset_id in (select changeset_id from visible_changeset_files where target_file_id = $3))
-    and ($4::text is null or changeset_id in (
-          select changeset_id from visible_changeset_files
-           where starts_with(path || '/', $4 || '/') or target_file_id in (
-             select named.target_file_id from projects p, targets_at(p.project, $4) named)))`;
+    and ($4::text is null or changeset_id in (select changeset_id from visible_changeset_files where ${AT_PATH}))
+    and ($5::text is null or changeset_id in (select changeset_id from visible_changeset_files where ${HOLDS_PART}))`;
 
-function matching({ project, keyName, targetId, path }: AttemptFilter): unknown[] {
-  return [project, keyName, targetId, path];
+function matching({ project, keyName, targetId, path, pathPart }: AttemptFilter): unknown[] {
+  return [project, keyName, targetId, path, pathPart];
 }
 
 /** Accepted and rejected alike, newest first. */
@@ -59,11 +82,12 @@ export function listAttempts(
 ): Promise<Attempt[]> {
   return db.query(
     attempt,
-    `select ${ATTEMPT} from visible_changesets c
+    `select ${attemptColumns(`target_file_id = $3::uuid or ${HOLDS_PART} or ($4::text is not null and (${AT_PATH}))`)}
+       from visible_changesets c
       where changeset_id = any (array(
         select changeset_id from ${MATCHING}
-           and ($5::text is null or status = $5) and changeset_sequence < coalesce($6::bigint, 9223372036854775807)
-         order by changeset_sequence desc limit $7))
+           and ($6::text is null or status = $6) and changeset_sequence < coalesce($7::bigint, 9223372036854775807)
+         order by changeset_sequence desc limit $8))
       order by changeset_sequence desc`,
     [...matching(filter), page.status, page.before, page.limit],
   );
@@ -83,43 +107,87 @@ export function countAttempts(db: Db, filter: AttemptFilter, since: Date, limit:
     hourlyCount,
     `select to_json(date_trunc('hour', created_at, 'UTC')) as hour, code, count(*)::integer as count
        from (select created_at, code from ${MATCHING} and changeset_sequence > 0
-              order by changeset_sequence desc limit $6) latest
-      where created_at >= $5 group by date_trunc('hour', created_at, 'UTC'), code`,
+              order by changeset_sequence desc limit $7) latest
+      where created_at >= $6 group by date_trunc('hour', created_at, 'UTC'), code`,
     [...matching(filter), since.toISOString(), limit],
   );
 }
 
-/** `rejection` is the recorded reply, as JSON text. */
-export async function findAttempt(db: Db, id: string): Promise<(Attempt & { rejection: string | null }) | undefined> {
+/** Those that the caller sees, newest first. */
+export function findAttempts(db: Db, ids: string[]): Promise<Attempt[]> {
+  return db.query(
+    attempt,
+    `select ${attemptColumns()} from visible_changesets c
+      where changeset_id = any ($1::uuid[]) order by changeset_sequence desc`,
+    [ids.flatMap((id) => asUuid(id) ?? [])],
+  );
+}
+
+export async function findAttemptAt(db: Db, project: string, position: number): Promise<Attempt | undefined> {
   const [found] = await db.query(
-    attempt.extend({ rejection: z.string().nullable() }),
-    `select ${ATTEMPT}, case when status = 'rejected' then reply end as rejection
-       from visible_changesets c where changeset_id = $1`,
-    [asUuid(id)],
+    attempt,
+    `select ${attemptColumns()} from visible_changesets c where project = $1 and position = $2`,
+    [project, position],
   );
   return found;
 }
 
-/** The first attempt that names this one as its parent or, failing that, its key's next on one of the same files. */
-export async function findRetryId(db: Db, rejected: Attempt): Promise<string | undefined> {
-  const [id] = await db.query(
-    valueRow(z.string().nullable()),
-    `select coalesce(
-       (select child.changeset_id from append_only_pdcp_logs parent
-          join append_only_pdcp_logs child on child.target_file_id = parent.target_file_id
-           and child.log_sequence > parent.log_sequence and child.parent_pdcp_log_id = parent.pdcp_log_id
-         where parent.changeset_id = $1 order by child.log_sequence limit 1),
-       (select changeset_id from (
-          select changeset_id, changeset_sequence from visible_changesets
-           where (project = $2 or ($2 is null and project is null)) and changeset_sequence > $3
-             and key_id = (select key_id from visible_changesets where changeset_id = $1)
-           order by changeset_sequence limit $4) later
-         where exists (
-           select from visible_changeset_files f where f.changeset_id = later.changeset_id and (
-             f.target_file_id in (select target_file_id from visible_changeset_files where changeset_id = $1)
-             or (f.project is not null and f.path in (select path from visible_changeset_files where changeset_id = $1))))
-         order by changeset_sequence limit 1)) as value`,
-    [rejected.changeset_id, rejected.project, rejected.changeset_sequence, RETRY_HORIZON],
+const rejectedCall = z.object({ request: z.string().nullable(), reply: z.string() });
+
+/**
+ * What a rejected attempt sent and was told, as JSON texts. An edit can quote any text that its file ever had,
+ * so a key with a path prefix gets only its own requests.
+ */
+export async function findRejectedCall(db: Db, id: string): Promise<z.infer<typeof rejectedCall> | undefined> {
+  const [found] = await db.query(
+    rejectedCall,
+    `select reply,
+            case when caller_setting('path_prefix') is null or key_id = caller_setting('key_id')::uuid then coalesce(
+              (select request from changesets where changeset_id = $1),
+              (select pdcp_content from append_only_pdcp_logs where changeset_id = $1 limit 1)) end as request
+       from visible_changesets where changeset_id = $1 and status = 'rejected' and reply is not null`,
+    [id],
   );
-  return id ?? undefined;
+  return found;
+}
+
+const retry = z.object({ changeset_id: z.string(), basis: z.enum(["parent", "file and intent", "file", "intent"]) });
+export type RetryBasis = z.infer<typeof retry>["basis"];
+
+/**
+ * The attempt that names this one as its parent or, failing that, the likeliest of its key's later ones.
+ * `suggestedPaths` are those that the rejection pointed to.
+ */
+export async function findRetry(
+  db: Db,
+  id: string,
+  suggestedPaths: string[],
+): Promise<z.infer<typeof retry> | undefined> {
+  const [found] = await db.query(
+    retry,
+    `select changeset_id, basis from (
+       select child.changeset_id, 'parent' as basis, child.log_sequence as turn
+         from append_only_pdcp_logs parent
+         join append_only_pdcp_logs child on child.target_file_id = parent.target_file_id
+          and child.log_sequence > parent.log_sequence and child.parent_pdcp_log_id = parent.pdcp_log_id
+        where parent.changeset_id = $1
+       union all
+       select later.changeset_id,
+              concat_ws(' and ', case when exists (
+                select from visible_changeset_files f where f.changeset_id = later.changeset_id and (
+                  f.target_file_id in (select target_file_id from visible_changeset_files where changeset_id = $1)
+                  or f.project = rejected.project and (
+                    f.path = any ($2::text[])
+                    or f.path in (select path from visible_changeset_files where changeset_id = $1)))
+              ) then 'file' end, case when later.intent = rejected.intent then 'intent' end),
+              later.changeset_sequence
+         from visible_changesets rejected,
+              lateral (select changeset_id, changeset_sequence, key_id, intent from visible_changesets
+                        where changeset_sequence > rejected.changeset_sequence
+                        order by changeset_sequence limit $3) later
+        where rejected.changeset_id = $1 and later.key_id = rejected.key_id) candidates
+      where basis <> '' order by array_position($4::text[], basis), turn limit 1`,
+    [id, suggestedPaths, RETRY_HORIZON, retry.shape.basis.options],
+  );
+  return found;
 }

@@ -1,10 +1,17 @@
 import { z } from "zod";
+import { placementSchema } from "../core/tree/target.ts";
 import type { Db } from "./database.ts";
-import { timestamp } from "./rows.ts";
+import { asUuid, timestamp } from "./rows.ts";
 
 export interface Slice {
   offset: number;
   limit: number;
+}
+
+/** What a page browses: a project now, or at a position. A null project stands for the targets that have none. */
+export interface View {
+  project: string | null;
+  at?: number;
 }
 
 const projectSummary = z.object({
@@ -26,10 +33,21 @@ export function summarizeProjects(db: Db, { offset, limit }: Slice): Promise<Pro
                   and changeset_sequence > 0 order by changeset_sequence desc limit 1)) as last_attempt_at
        from (select project, count(*) filter (where not deleted)::integer as files,
                     coalesce(sum(line_count) filter (where not deleted), 0) as lines
-               from cloud_target_files group by project order by project offset $1 limit $2) p
+               from cloud_target_files where is_store(project) is not true
+              group by project order by project offset $1 limit $2) p
       order by project`,
     [offset, limit],
   );
+}
+
+/** Undefined if the caller knows no such project. */
+export async function findLatestPosition(db: Db, project: string): Promise<number | undefined> {
+  const [found] = await db.query(
+    z.object({ position: z.int() }),
+    "select project_position(project) as position from projects where project = $1",
+    [project],
+  );
+  return found?.position;
 }
 
 const folderEntry = z.object({
@@ -38,30 +56,131 @@ const folderEntry = z.object({
   target_file_id: z.string().nullable(),
   version: z.int().nullable(),
   files: z.int(),
-  lines: z.coerce.number(),
+  /** Null where some text has changed since the view's position. */
+  lines: z.coerce.number().nullable(),
+  /** What has become of a file since the view's position. */
+  fate: z.enum(["deleted", "moved", "changed"]).nullable(),
 });
 export type FolderEntry = z.infer<typeof folderEntry>;
 
 /** What lies directly in a folder ("" for the root), folders first. */
-export function listFolder(db: Db, project: string, folder: string, { offset, limit }: Slice): Promise<FolderEntry[]> {
+export function listFolder(db: Db, view: View, folder: string, { offset, limit }: Slice): Promise<FolderEntry[]> {
+  // Without a project, names are not paths, and may repeat.
+  if (view.project === null) {
+    return db.query(
+      folderEntry,
+      `select path as name, target_file_id, version, 1 as files, line_count as lines, null as fate
+         from cloud_target_files where project is null and not deleted
+        order by path, created_at, target_file_id offset $1 limit $2`,
+      [offset, limit],
+    );
+  }
   return db.query(
     folderEntry,
-    `select split_part(rest, '/', 1) as name, count(*)::integer as files, sum(line_count) as lines,
-            case when strpos(rest, '/') = 0 then target_file_id end as target_file_id,
-            min(version) filter (where strpos(rest, '/') = 0) as version
-       from cloud_target_files, substr(path, length($2) + 1) rest
-      where project = $1 and not deleted and starts_with(path, $2)
-      group by 1, 4 order by bool_and(strpos(rest, '/') = 0), 1 offset $3 limit $4`,
-    [project, folder === "" ? "" : `${folder}/`, offset, limit],
+    `select entry.*,
+            (select case when deleted then 'deleted' when path <> $3 || name then 'moved'
+                         when t.version > entry.version then 'changed' end
+               from cloud_target_files t where t.target_file_id = entry.target_file_id) as fate
+       from (select split_part(rest, '/', 1) as name, count(*)::integer as files,
+                    case when count(line_count) = count(*) then sum(line_count) end as lines,
+                    case when strpos(rest, '/') = 0 then target_file_id end as target_file_id,
+                    min(version) filter (where strpos(rest, '/') = 0) as version
+               from view_files($1, $2), substr(path, length($3) + 1) rest
+              where starts_with(path, $3)
+              group by 1, 4 order by bool_and(strpos(rest, '/') = 0), 1 offset $4 limit $5) entry
+      order by target_file_id is not null, name`,
+    [view.project, view.at, prefixOf(folder), offset, limit],
   );
 }
 
-/** Targets without a project. Their names are not paths, and may repeat. */
-export function listLooseTargets(db: Db, { offset, limit }: Slice): Promise<FolderEntry[]> {
+function prefixOf(folder: string): string {
+  return folder === "" ? "" : `${folder}/`;
+}
+
+const DELETED_BY = `select changeset_id from visible_path_events e
+  where e.target_file_id = t.target_file_id and before -> 'deleted' = 'false' and after -> 'deleted' = 'true'
+  order by event_index desc limit 1`;
+
+const deletedEntry = z.object({
+  name: z.string(),
+  files: z.int(),
+  /** These three are null for a folder. */
+  target_file_id: z.string().nullable(),
+  key_name: z.string().nullable(),
+  deleted_at: timestamp.nullable(),
+});
+export type DeletedEntry = z.infer<typeof deletedEntry>;
+
+/** A folder's deleted files, and its folders that hold nothing else. */
+export function listDeleted(
+  db: Db,
+  project: string,
+  folder: string,
+  { offset, limit }: Slice,
+): Promise<DeletedEntry[]> {
   return db.query(
-    folderEntry,
-    `select path as name, target_file_id, version, 1 as files, line_count as lines from cloud_target_files
-      where project is null and not deleted order by path, created_at, target_file_id offset $1 limit $2`,
-    [offset, limit],
+    deletedEntry,
+    `select t.*, c.key_name, c.created_at as deleted_at
+       from (select * from (
+               select split_part(rest, '/', 1) as name, count(*)::integer as files,
+                      case when strpos(rest, '/') = 0 then target_file_id end as target_file_id
+                 from cloud_target_files, substr(path, length($2) + 1) rest
+                where project = $1 and deleted and starts_with(path, $2) group by 1, 3) entry
+              where target_file_id is not null or not exists (
+                select from cloud_target_files
+                 where project = $1 and not deleted and path > $2 || name || '/' and path < $2 || name || '0')
+              order by target_file_id is not null, name, target_file_id offset $3 limit $4) t
+       left join lateral (select key_name, created_at from visible_changesets
+                           where changeset_id = (${DELETED_BY}) limit 1) c on true
+      order by target_file_id is not null, name, target_file_id`,
+    [project, prefixOf(folder), offset, limit],
   );
+}
+
+/** Names a state of a file. With neither, it is the latest. */
+export interface FileMoment {
+  version?: number;
+  /** A position of its project. */
+  at?: number;
+}
+
+const fileState = z.object({
+  id: z.string(),
+  project: z.string().nullable(),
+  latest_version: z.int(),
+  today: placementSchema,
+  deleted_by: z.string().nullable(),
+  /** Null if the file had yet to be created. */
+  version: z.int().nullable(),
+  /** The changeset that made that version. */
+  made_by: z.string().nullable(),
+  /** At the position, or when an old version was made. Null for the latest, and where it lay outside the key's scope. */
+  placement: placementSchema.nullable(),
+});
+export type FileState = z.infer<typeof fileState>;
+
+export async function findFileState(db: Db, id: string, { version, at }: FileMoment): Promise<FileState | undefined> {
+  const [found] = await db.query(
+    fileState,
+    `select t.target_file_id as id, t.project, t.version as latest_version, placement_of(t) as today,
+            case when t.deleted then (${DELETED_BY}) end as deleted_by, wanted.version, made.changeset_id as made_by,
+            case when caller_reaches(t.project, was.placement ->> 'path') then was.placement end as placement
+       from cloud_target_files t
+       left join lateral (select version, changeset_sequence from changeset_files
+                           where target_file_id = $1 and position <= $3::integer
+                           order by changeset_sequence desc limit 1) seen on true
+      cross join lateral (select case when $3 is null then coalesce($2::integer, t.version)
+                                      else seen.version end as version) wanted
+       left join lateral (select changeset_id, changeset_sequence from changesets
+                           where changeset_id = case wanted.version
+                             when 0 then (select changeset_id from path_events where target_file_id = $1 and event_index = 0)
+                             else (select changeset_id from append_only_pdcp_logs
+                                    where target_file_id = $1 and after_version = wanted.version) end
+                           limit 1) made on true
+       left join lateral file_at($1, coalesce(
+                   seen.changeset_sequence, case when wanted.version < t.version then made.changeset_sequence end)) was on true
+      where t.target_file_id = $1`,
+    [asUuid(id), version, at],
+  );
+  return found;
 }

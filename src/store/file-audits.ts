@@ -32,14 +32,22 @@ const fileAudit = z.object({
 });
 export type FileAudit = z.infer<typeof fileAudit>;
 
+const FILE_AUDITS = `
+  select target_file_id, project, path, deleted, status, verified_version, failure_reason, failure_detail, checked_at,
+         (select changeset_id from append_only_pdcp_logs l where l.pdcp_log_id = audited.pdcp_log_id) as changeset_id
+    from ${AUDITED_FILES}`;
+
+export function findFailedAudits(db: Db, targetIds: string[]): Promise<FileAudit[]> {
+  return db.query(fileAudit, `${FILE_AUDITS} where target_file_id = any ($1::uuid[]) and status = 'failed'`, [
+    targetIds,
+  ]);
+}
+
 /** Every target, deleted ones too, since their history is audited. In the order of `auditStatus`. */
 export function listFileAudits(db: Db, { offset, limit }: Slice): Promise<FileAudit[]> {
   return db.query(
     fileAudit,
-    `select target_file_id, project, path, deleted, status, verified_version, failure_reason, failure_detail, checked_at,
-            (select changeset_id from append_only_pdcp_logs l where l.pdcp_log_id = audited.pdcp_log_id) as changeset_id
-       from ${AUDITED_FILES}
-      order by array_position($1::text[], status), project, path, target_file_id offset $2 limit $3`,
+    `${FILE_AUDITS} order by array_position($1::text[], status), project, path, target_file_id offset $2 limit $3`,
     [auditStatus.options, offset, limit],
   );
 }

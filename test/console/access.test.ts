@@ -35,6 +35,7 @@ async function populate() {
     files,
     changesets: Object.values(changesets).map((reply) => reply.changeset_id),
     across: changesets.across.changeset_id,
+    rejected: [changesets.missing.changeset_id, changesets.refused.changeset_id],
   };
 }
 let world: Awaited<ReturnType<typeof populate>>;
@@ -50,14 +51,21 @@ const OPEN_ROUTES: Record<string, () => string[]> = {
 };
 const KEYED_ROUTES: Record<string, () => string[]> = {
   "GET /": () => [""],
-  "GET /files": () => ["/files?project=default", "/files?project=default&folder=open", "/files"],
-  "GET /files/:id": () => world.files.flatMap((id) => [`/files/${id}`, `/files/${id}?version=0`]),
+  "GET /files": () => [
+    "/files?project=default",
+    "/files?project=default&folder=open",
+    "/files?project=default&at=3",
+    "/files",
+  ],
+  "GET /files/:id": () => world.files.flatMap((id) => [`/files/${id}`, `/files/${id}?version=0`, `/files/${id}?at=2`]),
+  "GET /files/:id/download": () => world.files.flatMap((id) => [`/files/${id}/download`, `/files/${id}/download?at=2`]),
   "GET /activity": () => [
     "/activity",
     "/activity?outcome=rejected",
     ...world.files.map((id) => `/activity?file=${id}`),
   ],
   "GET /changesets/:id": () => world.changesets.map((id) => `/changesets/${id}`),
+  "GET /changesets/:id/call": () => world.rejected.map((id) => `/changesets/${id}/call`),
   "GET /changesets/:id/revert": () => world.changesets.map((id) => `/changesets/${id}/revert`),
   "POST /changesets/:id/revert": () => world.changesets.map((id) => `/changesets/${id}/revert`),
   "GET /audit": () => ["/audit"],
@@ -90,7 +98,7 @@ describe.each(Object.keys(ROUTES))("%s", (route) => {
     const pages = await visit(await newVisitor(service, await service.createTenant()), route);
     for (const { html, status } of pages) {
       expect(html).not.toMatch(/secret|[ab]\.txt|moved\.txt/);
-      expect(status).toBeOneOf(route.includes(":id") ? [404] : [200, 302, 303, 403]);
+      expect(status).toBeOneOf(route.includes(":id") ? [404] : [200, 302, 303, 403, 404]);
     }
   });
 

@@ -24,10 +24,10 @@ async function withFile(path: string, content: string) {
 test("a 1 MB file and its diff come in bounded pages that hold every line once", async () => {
   const lines = numbered(MIB / 64, (n) => `def f${n}(): return "${"x".repeat(64)}`.slice(0, 62).concat('"'));
   const { file, creation, pages } = await withFile("big.py", `${lines.join("\n")}\n`);
-  for (const all of [await pages(file), await pages(creation)]) {
-    expectBounded(...all);
-    expect(all.flatMap(({ rows }) => rows)).toEqual(lines);
-  }
+  const [text, diff] = [await pages(file), await pages(creation)];
+  expectBounded(...text, ...diff);
+  expect(text.flatMap(({ source = "" }) => source.trimEnd().split("\n"))).toEqual(lines);
+  expect(diff.flatMap(({ rows }) => rows)).toEqual(lines);
 });
 
 test("a one-line 1 MB file comes in bounded pages, and an edit of it shows only its surroundings", async () => {
@@ -35,7 +35,7 @@ test("a one-line 1 MB file comes in bounded pages, and an edit of it shows only 
   const { agent, file, get, pages } = await withFile("line.txt", `${half}needle ${half}`);
   const all = await pages(file);
   expectBounded(...all);
-  expect(all.flatMap(({ rows }) => rows).join("") === `${half}needle ${half}`).toBe(true);
+  expect(all.map(({ source }) => source).join("") === `${half}needle ${half}`).toBe(true);
 
   const diff = await get(`/changesets/${(await agent.edit("line.txt", swap("needle", "thread"))).changeset_id}`);
   expectBounded(diff);
@@ -59,9 +59,9 @@ test("a 256-file changeset comes in bounded pages that name every file once", as
   for (const first of [changeset, `${changeset}/revert`, "/files?project=default&folder=src", "/audit"]) {
     const all = await pages(first);
     expectBounded(...all);
-    expect(all.flatMap((page) => page.all(/<bdi>(?:src\/)?(file-\d+\.txt)</)).map((name) => `src/${name}`)).toEqual(
-      paths,
-    );
+    expect(
+      all.flatMap((page) => page.all(/(?<!#F\d+">)<bdi>(?:src\/)?(file-\d+\.txt)</)).map((name) => `src/${name}`),
+    ).toEqual(paths);
   }
 });
 

@@ -55,7 +55,7 @@ browserTest("by keyboard alone, a person signs in, follows a commit to its diff 
   expect(await texts("h1")).toEqual(["Revert: Rename total"]);
 
   await activate(page, link("src/cart.ts"));
-  expect(await texts(".code .text")).toEqual(FILES["src/cart.ts"].trimEnd().split("\n"));
+  expect(await texts(".source")).toEqual([FILES["src/cart.ts"]]);
   expect(await agent.tree()).toEqual(FILES);
 
   await activate(page, button("Sign out"));

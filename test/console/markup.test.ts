@@ -35,6 +35,8 @@ beforeAll(async () => {
     [`/changesets/${edited.changeset_id}`, ["intent", "key", "path", "text", "edit"]],
     [`/changesets/${edited.changeset_id}/revert`, ["intent", "path", "text", "edit"]],
     [`/changesets/${rejected.changeset_id}`, ["intent", "path", "text"]],
+    [`/changesets/${rejected.changeset_id}/call`, ["intent", "path", "text"]],
+    [`/files?${new URLSearchParams({ project, folder, at: "1" })}`, ["intent", "path"]],
     ["/audit", ["folder", "project"]],
     ["/connect", ["key"]],
   ];
@@ -49,10 +51,21 @@ test("markup in file text, paths, projects, intents and key names shows as text"
   }
 });
 
-test("a character that would reorder a line is shown by its name", async () => {
-  const { rows, html } = await visitorOf(service, key).get(pages[2]?.[0] ?? "");
-  expect(rows[1]).toBe("safeU+202Etxt");
-  expect(html).not.toContain("\u202E");
+browserTest("a character that would reorder a line is shown by its name, and reorders nothing", async () => {
+  const page = await signedInPage(service, key);
+  await page.goto(`${service.url}/console${pages[2]?.[0]}`);
+  const [name, first, last] = await page.evaluate<[string, number, number]>(`(() => {
+    const escape = document.querySelector(".escape");
+    const leftOf = (at) => {
+      const range = new Range();
+      range.setStart(escape.nextSibling, at);
+      range.setEnd(escape.nextSibling, at + 1);
+      return range.getBoundingClientRect().left;
+    };
+    return [getComputedStyle(escape, "::before").content, leftOf(0), leftOf(2)];
+  })()`);
+  expect(name).toBe('"U+202E"');
+  expect(first).toBeLessThan(last);
 });
 
 browserTest("long names neither become elements nor make a phone scroll sideways", async () => {

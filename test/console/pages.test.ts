@@ -1,18 +1,12 @@
 import { expect, test } from "vitest";
-import { type Files, newProject, swap } from "../service/project/support.ts";
-import { auditPass, tamper, targetAt } from "../support/operations.ts";
+import { type Files, numbered, swap } from "../service/project/support.ts";
+import { auditPass, tamper } from "../support/operations.ts";
 import { useService } from "../support/service.ts";
-import { newVisitor, revertForm } from "./support.ts";
+import { pageOf, watchProject } from "./support.ts";
 
 const service = useService();
 
-async function setUp(files: Files = {}) {
-  const agent = await newProject(service, files);
-  const visitor = await newVisitor(service, agent.tenantId, { name: "ada" });
-  const fileAt = async (path: string) => `/files/${await targetAt(service, agent.tenantId, path)}`;
-  return { agent, fileAt, ...visitor };
-}
-const pageOf = ({ changeset_id }: { changeset_id: string }) => `/changesets/${changeset_id}`;
+const setUp = (files?: Files) => watchProject(service, files);
 
 test("with no data, the first page says how to push and connect", async () => {
   const { heading, text } = await (await setUp()).get("");
@@ -21,7 +15,7 @@ test("with no data, the first page says how to push and connect", async () => {
   expect(text).toContain(`"url": "${service.url}/mcp"`);
 });
 
-test("projects lead to folders, folders first, and leave deleted files out", async () => {
+test("projects lead to folders, folders first, and count no deleted file", async () => {
   const { agent, get } = await setUp({ "a.txt": "1\n", "gone.txt": "", "src/b.txt": "1\n2\n", "src/c/d.txt": "1\n" });
   await agent.land([{ ...agent.at("gone.txt"), delete: true }]);
   await (await agent.rival({ profile: "full" })).call("initialize_target", { filename: "x/loose.txt", content: "" });
@@ -30,21 +24,6 @@ test("projects lead to folders, folders first, and leave deleted files out", asy
   expect(await names("/files?project=default")).toEqual(["src · 2 files", "a.txt"]);
   expect(await names("/files?project=default&folder=src")).toEqual(["c · 1 file", "b.txt"]);
   expect(await names("/files")).toEqual(["x/loose.txt"]);
-});
-
-test("a file shows at any version, with that version's lines and outline", async () => {
-  const { agent, get, fileAt } = await setUp({ "a.py": "def old():\n    pass\n" });
-  const edit = await agent.edit("a.py", swap("def old", "import os\ndef new"));
-  const file = await fileAt("a.py");
-  const view = async (query: string) => {
-    const { rows, all } = await get(file + query);
-    return [rows, all(/<td class="n">(.*?)</), all(/<li><a href="(#L\d+)"/), all(/<code><bdi>(.*?)</)];
-  };
-  expect(await view("")).toEqual([["import os", "def new():", "    pass"], ["1", "2", "3"], ["#L2"], ["new"]]);
-  expect(await view("?version=0")).toEqual([["def old():", "    pass"], ["1", "2"], ["#L1"], ["old"]]);
-  expect((await get(`${file}?version=0`)).html).toContain(pageOf(agent.created));
-  expect((await get(`${file}?version=1`)).html).toContain(pageOf(edit));
-  expect((await get(`${file}?version=2`)).status).toBe(404);
 });
 
 test("activity is newest first, filtered by path, key and outcome, and charted", async () => {
@@ -90,74 +69,6 @@ test("a changeset shows what happened to each file, and marks changed words", as
   expect(all(/<mark>(.*?)<\/mark>/)).toEqual(["a", "b"]);
 });
 
-test("a rejection shows why, and its key's next attempt on that file", async () => {
-  const { agent, get } = await setUp({ "a.txt": "rate = 10\n", "b.txt": "b\n" });
-  const rejected = await agent.commit([{ ...agent.at("a.txt"), edits: [swap("rate  = 10", "rate = 11")] }]);
-  await (await agent.rival()).edit("a.txt", swap("\n", "\nmore\n"));
-  await agent.edit("b.txt", swap("b", "c"));
-  expect((await get(pageOf(rejected))).text).toMatch(/Match absent.*Nearest text, line 1rate = 10.*No retry/s);
-
-  await agent.land([{ ...agent.at("a.txt"), edits: [swap("10", "11")] }], { intent: "Again" });
-  expect(await get(pageOf(rejected))).toMatchObject({ intents: ["Again"], rows: ["rate = 10", "rate = 11", "more"] });
-});
-
-test("a rejected transaction shows the retry that names it as its parent, whoever sent it", async () => {
-  const { agent, get } = await setUp();
-  const [first, second] = [await agent.rival({ profile: "full" }), await agent.rival({ profile: "full" })];
-  const { target_file_id } = await first.call("initialize_target", { filename: "a.txt", content: "x x\n" });
-  const request = { target_file_id, expected_target_version: 0, intent: "Try" };
-  const { pdcp_log_id } = await first.call("submit_edits", { ...request, edits: [swap("x", "y")] });
-  const retry = { ...request, intent: "Again", parent_pdcp_log_id: pdcp_log_id, edits: [swap("x x", "y x")] };
-  await second.call("submit_edits", retry);
-  const [path = ""] = (await get("/activity?outcome=rejected")).all(/href="\/console(\/changesets\/[^"]*)"/);
-  const page = await get(path);
-  expect(page.all(/<pre>(.*?)<\/pre>/)).toEqual(["‹match› x", "x ‹match›"]);
-  expect([page.intents, page.rows]).toEqual([["Again"], ["x x", "y x"]]);
-});
-
-test("a revert previews against today's text, applies once, and is recorded under the person's key", async () => {
-  const { agent, get, post } = await setUp({ "a.txt": "one\ntwo\n", "b.txt": "b\n" });
-  const change = await agent.land([
-    { ...agent.at("a.txt"), edits: [swap("one", "1")] },
-    { ...agent.at("b.txt"), delete: true },
-    { path: "c.txt", content: "c\n" },
-  ]);
-  await agent.edit("a.txt", swap("two", "2"));
-  const path = `${pageOf(change)}/revert`;
-  const preview = await get(path);
-  expect(preview.all(/<tr class="(?:added|removed)">.*?<td class="sign">(.*?)<\/tr>/)).toEqual([
-    "−1",
-    "+one",
-    "+b",
-    "−c",
-  ]);
-  expect(await agent.tree()).toEqual({ "a.txt": "1\n2\n", "c.txt": "c\n" });
-
-  const form = revertForm();
-  const replies = [await post(path, form), await post(path, form)];
-  const [undo] = (await agent.call("history")).changes;
-  expect(undo).toMatchObject({ intent: "Undo", key_name: "ada" });
-  for (const { headers } of replies) expect(headers.get("location")).toBe(`/console${pageOf(undo)}`);
-  expect(await agent.tree()).toEqual({ "a.txt": "one\n2\n", "b.txt": "b\n" });
-  expect((await get(pageOf(change))).text).toContain("This was undone");
-  expect((await get(path)).text).toContain("This was already reverted");
-});
-
-test("a blocked revert links to the work in its way, and goes through once that is reverted", async () => {
-  const { agent, get, post } = await setUp({ "a.txt": "one\n" });
-  const [first, second] = [await agent.edit("a.txt", swap("one", "two")), await agent.edit("a.txt", swap("two", "3"))];
-  const path = `${pageOf(first)}/revert`;
-  const preview = await get(path);
-  const refusal = await get((await post(path, revertForm())).headers.get("location")?.replace("/console", "") ?? "");
-  expect(preview.heading).toBe("This cannot be reverted now");
-  expect(refusal.text).toContain("Rejected");
-  for (const { html } of [preview, refusal]) expect(html).toContain(pageOf(second));
-  expect(await agent.text("a.txt")).toBe("3\n");
-
-  for (const change of [second, first]) await post(`${pageOf(change)}/revert`, revertForm());
-  expect(await agent.text("a.txt")).toBe("one\n");
-});
-
 test("the audit page lists failures first, and does not call a changed file passed", async () => {
   const { agent, get } = await setUp({ "a.txt": "a\n", "b.txt": "b\n", "m.txt": "m\n", "z.txt": "z\n" });
   const damaged = await agent.edit("z.txt", swap("z", "y"));
@@ -200,7 +111,76 @@ test.each([
   ["/activity?path=%00", 400],
   ["/files?project=default&page=0", 400],
   ["/audit?page=2147483647", 200],
+  ["/files?project=nowhere", 404],
 ])("%s gives a page with status %i", async (path, status) => {
   const page = await (await setUp()).get(path);
   expect([page.status, page.headers.get("content-type")]).toEqual([status, "text/html; charset=UTF-8"]);
+});
+
+test.each([
+  ["/files/x?version=abc", "The value of “version” must be a whole number."],
+  ["/files/x?at=1.5", "The value of “at” must be a whole number."],
+  ["/audit?page=0", "The value of “page” must be at least 1."],
+  ["/activity?outcome=maybe", "The value of “outcome” must be accepted or rejected."],
+])("%s gets a plain message", async (path, message) => {
+  expect((await (await setUp()).get(path)).text).toContain(`Invalid argument${message}`);
+});
+
+test("filters take paths and names as people type them", async () => {
+  const { agent, get } = await setUp({ "readme.txt": "" });
+  await (await agent.rival({ name: "alice" })).land([{ path: "src/api/query.ts", content: "" }], { intent: "Query" });
+  await agent.land([{ path: "test/src/api/other.ts", content: "" }], { intent: "Other" });
+  const paths = ["/src/api", "./src/api ", "src\\api\\", "query.ts", "Query.TS"].map((path) => ({ path }));
+  for (const filter of [...paths, { agent: " Alice" }, { project: "Default ", path: "src" }]) {
+    const { intents } = await get(`/activity?${new URLSearchParams(filter as Record<string, string>)}`);
+    expect(intents, JSON.stringify(filter)).toEqual(["Query"]);
+  }
+  expect((await get("/activity?path=query.ts")).text).toContain("No file or folder has exactly that path");
+  expect((await get("/activity?path=nowhere")).text).toContain("No attempt matches");
+  for (const folder of ["src/", "/src", "./src"]) {
+    expect((await get(`/files?project=default&folder=${folder}`)).text).toContain("api · 1 file");
+  }
+});
+
+test("a long changeset lists its files, each linked to its diff, and a filter leads to the files wanted", async () => {
+  const paths = [...numbered(41, (n) => `docs/${n}.txt`), ...numbered(4, (n) => `src/${n}.txt`)];
+  const { agent, get } = await setUp(Object.fromEntries(paths.map((path) => [path, `${path}\n`])));
+  const first = await get(pageOf(agent.created));
+  expect(first.all(/<li><a href="[^"]*#F\d+">(.*?)<\/a>/)).toEqual(paths);
+  expect(first.linkTo("docs/3.txt")).toBe("#F3");
+  const later = await get(first.linkTo("src/2.txt"));
+  expect(later.all(/id="F43">.*?<td class="text">(.*?)<\/td>/)).toEqual(["src/2.txt"]);
+
+  const feed = await get("/activity?path=src");
+  expect(feed.text).toContain("src/0.txt version 0");
+  expect((await get(feed.linkTo("Test"))).rows).toEqual(paths.slice(41));
+});
+
+test("a change of line endings says what changed", async () => {
+  const { agent, get } = await setUp({ "a.bat": "a\n" });
+  const change = pageOf(await agent.land([{ ...agent.at("a.bat"), line_endings: "crlf" }]));
+  expect((await get(change)).text).toContain("a.batLine endings: LF → CRLF+0");
+  expect((await get(`${change}/revert`)).text).toContain("a.batLine endings: CRLF → LF+0");
+});
+
+test("a damaged text or diff is named, before and after an audit, and the other files still show", async () => {
+  const { agent, get, fileAt } = await setUp({ "head.txt": "one\n", "step.txt": "one\n", "sound.txt": "one\n" });
+  const paths = ["head.txt", "step.txt", "sound.txt"];
+  const change = pageOf(await agent.land(paths.map((path) => ({ ...agent.at(path), edits: [swap("one", "two")] }))));
+  const [head, step] = [await fileAt("head.txt"), await fileAt("step.txt")];
+  const where = (file: string) => `where target_file_id = '${file.replace("/files/", "")}'`;
+  await tamper(service, `update cloud_target_files set current_content = 'forged' ${where(head)}`);
+  await tamper(service, `update append_only_pdcp_logs set splices = replace(splices, 'one', 'lie') ${where(step)}`);
+  await service.restartWorker();
+
+  const diff = await get(change);
+  expect(diff.text).toMatch(/head.txt is damaged.*step.txt is damaged/);
+  expect(diff.rows).toEqual(["one", "two"]);
+  expect((await get(`${head}/download`)).text).toContain("head.txt is damaged");
+
+  while ((await auditPass(service)).remaining > 0);
+  const audit = await get("/audit");
+  expect((await get(audit.linkTo("head.txt"))).text).toMatch(/failed its audit.*head.txt is damaged/);
+  expect((await get(audit.linkTo("step.txt"))).text).toContain("failed its audit");
+  expect((await get(change)).text.match(/failed its audit/g)).toHaveLength(2);
 });

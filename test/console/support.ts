@@ -1,6 +1,8 @@
 import type { BrowserContextOptions } from "playwright-core";
 import { expect } from "vitest";
+import { type Files, newProject } from "../service/project/support.ts";
 import { openPage } from "../support/browser.ts";
+import { targetAt } from "../support/operations.ts";
 import type { Service } from "../support/service.ts";
 
 export type Visitor = ReturnType<typeof visitorOf>;
@@ -23,6 +25,13 @@ async function shown(response: Response) {
     heading: all(/<h1[^>]*>(.*?)<\/h1>/)[0],
     intents: all(/<li class="entry">.*?<a [^>]*>(.*?)<\/a>/),
     rows: all(/<td class="text">(.*?)<\/td>/),
+    source: all(/<pre class="source">(.*?)<\/pre>/)[0],
+    previous: all(/rel="prev" href="\/console([^"]*)"/)[0],
+    /** Where the first link with this text leads. */
+    linkTo: (text: string) => {
+      const links = [...html.matchAll(/<a [^>]*href="(?:\/console)?([^"]*)"[^>]*>(.*?)<\/a>/gs)];
+      return plain(links.find(([, , label = ""]) => plain(label) === text)?.[1] ?? `/no link "${text}"`);
+    },
     next: all(/rel="next" href="\/console([^"]*)"/)[0],
   };
 }
@@ -65,5 +74,15 @@ export async function signedInPage(service: Service, key: string, options?: Brow
   await page.context().addCookies([{ name: cookieNameOf(service), value: key, url: service.url }]);
   return page;
 }
+
+/** A new project with these files, an agent to edit them, and a person who looks on. */
+export async function watchProject(service: Service, files: Files = {}) {
+  const agent = await newProject(service, files);
+  const { key } = await service.createKey(agent.tenantId, { name: "ada" });
+  const fileAt = async (path: string) => `/files/${await targetAt(service, agent.tenantId, path)}`;
+  return { agent, key, fileAt, ...visitorOf(service, key) };
+}
+
+export const pageOf = ({ changeset_id }: { changeset_id: string }) => `/changesets/${changeset_id}`;
 
 export const revertForm = () => ({ intent: "Undo", client_request_id: crypto.randomUUID() });

@@ -1,15 +1,25 @@
 import type { JSX } from "hono/jsx/jsx-runtime";
 import type { Cause } from "../../service/console/rejection.ts";
-import { changesetLink } from "../links.ts";
 import { inWords } from "../text/format.ts";
+import { fieldsOf } from "../text/rows.ts";
 import { Text } from "./text.tsx";
 
 const QUOTE_CHARS = 1000;
-const RIVALS_LINKED = 10;
+const FIELDS_LISTED = 16;
+/** These have a place of their own on the card, or in the page's list of the changesets in the way. */
+const SHOWN_APART =
+  /^(code|failure_\w+|path|edit_index|diagnostic|current_text|current_line|\w*changeset_ids?|(deleted|reverted)_by)$/;
 
-/** One reason for a rejection, with the text that the agent was shown. */
-export function CauseCard({ cause, path = cause.path }: { cause: Cause; path?: string }): JSX.Element {
-  const rivals = cause.blocking_changeset_ids ?? (cause.changeset_id ? [cause.changeset_id] : []);
+interface Props {
+  cause: Cause;
+  path?: string;
+  /** The part of the request that it is about. */
+  tried?: object;
+}
+
+/** One reason for a rejection: what the agent sent, and what it was told. */
+export function CauseCard({ cause, path = cause.path, tried }: Props): JSX.Element {
+  const told = Object.fromEntries(Object.entries(cause).filter(([name]) => !SHOWN_APART.test(name)));
   return (
     <section class="card">
       <header class="row">
@@ -25,6 +35,7 @@ export function CauseCard({ cause, path = cause.path }: { cause: Cause; path?: s
         <p class="prose">
           <Text value={cause.failure_detail} />
         </p>
+        <Fields value={told} />
         {quotesOf(cause).map(([caption, text]) => (
           <figure class="stack tight">
             <figcaption class="facts">{caption}</figcaption>
@@ -33,18 +44,33 @@ export function CauseCard({ cause, path = cause.path }: { cause: Cause; path?: s
             </pre>
           </figure>
         ))}
-        {rivals.length > 0 && (
-          <p class="facts row">
-            In the way:
-            {rivals.slice(0, RIVALS_LINKED).map((id) => (
-              <a class="mono" href={changesetLink(id)}>
-                {id.slice(0, 8)}
-              </a>
-            ))}
-          </p>
+        {tried && (
+          <div class="stack tight">
+            <h3>What was sent</h3>
+            <Fields value={tried} />
+          </div>
         )}
       </div>
     </section>
+  );
+}
+
+function Fields({ value }: { value: object }): JSX.Element | null {
+  const fields: [string, string][] = [];
+  for (const field of fieldsOf(value)) if (fields.push(field) > FIELDS_LISTED) break;
+  if (fields.length === 0) return null;
+  return (
+    <dl class="fields">
+      {fields.slice(0, FIELDS_LISTED).map(([name, text]) => (
+        <>
+          <dt>
+            <Text value={name} max={80} />
+          </dt>
+          <dd>{text === "" ? <i class="muted">empty</i> : <Text value={text} max={QUOTE_CHARS} />}</dd>
+        </>
+      ))}
+      {fields.length > FIELDS_LISTED && <dt>and more</dt>}
+    </dl>
   );
 }
 

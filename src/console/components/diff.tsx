@@ -1,47 +1,74 @@
 import type { JSX } from "hono/jsx/jsx-runtime";
-import type { DiffFile } from "../../core/change/unified-diff.ts";
+import type { EndingStyle } from "../../core/text/canonical.ts";
 import type { ChangedFiles } from "../../service/console/changes.ts";
-import { fileLink } from "../links.ts";
+import { fileAfterLink } from "../links.ts";
 import { type DiffPosition, diffPage, type FileDiff } from "../text/diff-rows.ts";
-import { figure } from "../text/format.ts";
+import { counted, figure } from "../text/format.ts";
 import type { Row } from "../text/rows.ts";
 import { Pager } from "./pager.tsx";
-import { RowText } from "./row-text.tsx";
-import { Text } from "./text.tsx";
+import { FailedAuditNotice, UnreadableNotice } from "./problems.tsx";
+import { RowText, Text } from "./text.tsx";
 
 const SIGNS = { same: "", removed: "−", added: "+" };
-const WITHHELD = "Withheld: from before the file came into this key's folder";
+/** So few files on one page need no list. */
+const FEW_FILES = 3;
 
 interface Props {
   changes: ChangedFiles;
+  /** The project's, after the changeset. */
+  position?: number | null;
   from: DiffPosition;
-  /** The address of the page that starts at a position. */
-  href: (position: Partial<DiffPosition>) => string;
+  /** The address of the page that starts at a place in the diff. */
+  href: (place: Partial<DiffPosition>) => string;
 }
 
-export function Diff({ changes, from, href }: Props): JSX.Element {
+export function Diff({ changes, position = null, from, href }: Props): JSX.Element {
   const { diffs, next } = diffPage(changes, from);
+  const { paths } = changes;
   const isLater = from.file > 0 || from.row > 0;
+  const isPaged = isLater || next !== undefined;
+  const startsHere = (index: number): boolean => diffs[index - from.file]?.continued === false;
   return (
     <>
-      {(isLater || next) && diffs.length > 0 && (
+      {paths.length > (isPaged ? 1 : FEW_FILES) && (
+        <FileList paths={paths} href={(file) => `${startsHere(file) ? "" : href({ file })}#F${file}`} />
+      )}
+      {isPaged && diffs.length > 0 && (
         <p class="notice">
           This diff takes several pages. Shown here: files {from.file + 1} to {from.file + diffs.length} of{" "}
-          {changes.total}.
+          {paths.length}.
         </p>
       )}
-      {diffs.map((diff) => (
-        <FileCard diff={diff} />
+      {diffs.map((diff, index) => (
+        <FileCard diff={diff} id={`F${from.file + index}`} position={position} />
       ))}
       <Pager back={isLater && ["Start of the diff", href({})]} next={next && ["More of the diff", href(next)]} />
     </>
   );
 }
 
-function FileCard({ diff }: { diff: FileDiff }): JSX.Element {
-  const { beforePath, afterPath } = diff.file;
+function FileList({ paths, href }: { paths: string[]; href: (index: number) => string }): JSX.Element {
   return (
-    <section class="card">
+    <details class="card file-list" open>
+      <summary>{counted(paths.length, "file")}</summary>
+      <ol class="mono">
+        {paths.map((path, index) => (
+          <li>
+            <a href={href(index)}>
+              <Text value={path} max={160} />
+            </a>
+          </li>
+        ))}
+      </ol>
+    </details>
+  );
+}
+
+function FileCard({ diff, id, position }: { diff: FileDiff; id: string; position: number | null }): JSX.Element {
+  const { beforePath, afterPath } = diff.file;
+  const path = afterPath ?? beforePath ?? "";
+  return (
+    <section class="card" id={id}>
       <header class="row spread">
         <div class="row">
           <h2 class="file-name mono">
@@ -50,42 +77,60 @@ function FileCard({ diff }: { diff: FileDiff }): JSX.Element {
                 <Text value={beforePath} /> →{" "}
               </span>
             )}
-            <a href={fileLink(diff.targetId, { version: diff.version })}>
-              <Text value={afterPath ?? beforePath ?? ""} />
+            <a href={fileAfterLink(diff.targetId, diff.version, position)}>
+              <Text value={path} />
             </a>
           </h2>
-          {(diff.withheld ? [WITHHELD] : factsOf(diff.file, diff.added + diff.removed > 0)).map((fact) => (
+          {factsOf(diff).map((fact) => (
             <span class="badge">{fact}</span>
           ))}
           {diff.continued && <span class="badge">Continued</span>}
         </div>
-        <span class="mono">
-          <span class="plus">+{figure(diff.added)}</span> <span class="minus">−{figure(diff.removed)}</span>
-        </span>
+        {!diff.unreadable && (
+          <span class="mono">
+            <span class="plus">+{figure(diff.added)}</span> <span class="minus">−{figure(diff.removed)}</span>
+          </span>
+        )}
       </header>
-      {diff.rows.length > 0 && (
-        <table class="code">
-          {diff.rows.map((row) => (
-            <DiffRow row={row} />
-          ))}
-        </table>
-      )}
+      {diff.unreadable && <UnreadableNotice path={path} code={diff.unreadable} />}
+      {diff.failedAudit && <FailedAuditNotice audit={diff.failedAudit} />}
+      {diff.rows.length > 0 && <RowTable rows={diff.rows} />}
     </section>
   );
 }
 
-function factsOf({ beforePath, afterPath, beforeExecutable, afterExecutable }: DiffFile, edited: boolean): string[] {
+function factsOf({ file, endings, added, removed, unreadable }: FileDiff): string[] {
+  const { beforePath, afterPath, beforeExecutable, afterExecutable } = file;
   if (afterPath === null) return ["Deleted"];
   const facts = beforePath === afterPath ? [] : [beforePath === null ? "Created" : "Moved"];
   if (!beforeExecutable !== !afterExecutable) facts.push(afterExecutable ? "Executable" : "No longer executable");
-  return facts.length > 0 || edited ? facts : ["Text unchanged"];
+  const [before, after] = endings?.map(endingsInWords) ?? [];
+  if (before !== after) facts.push(`Line endings: ${before} → ${after}`);
+  return facts.length > 0 || added + removed > 0 || unreadable ? facts : ["Text unchanged"];
+}
+
+export function endingsInWords({ line_endings, export_ending }: EndingStyle): string {
+  if (line_endings === "mixed") return `mixed, mostly ${export_ending.toUpperCase()}`;
+  return line_endings === "none" ? "none" : line_endings.toUpperCase();
+}
+
+export function RowTable({ rows }: { rows: Row[] }): JSX.Element {
+  return (
+    <table class="code">
+      {rows.map((row) => (
+        <DiffRow row={row} />
+      ))}
+    </table>
+  );
 }
 
 function DiffRow({ row }: { row: Row }): JSX.Element {
   return (
     <tr class={row.kind}>
       {row.kind === "note" ? (
-        <td colspan={4}>{row.text}</td>
+        <td colspan={4}>
+          <Text value={row.text} max={200} />
+        </td>
       ) : (
         <>
           <td class="n">{row.oldLine}</td>

@@ -1,5 +1,5 @@
 import type { JSX } from "hono/jsx/jsx-runtime";
-import type { Page } from "../../service/console/paging.ts";
+import type { Page } from "../../service/console/listings.ts";
 
 type PageLink = [label: string, href: string] | false | undefined;
 
@@ -9,7 +9,7 @@ export function Pager({ back, next }: { back: PageLink; next: PageLink }): JSX.E
     <nav class="row spread" aria-label="Pages">
       <span>
         {back && (
-          <a class="button" href={back[1]}>
+          <a class="button" rel="prev" href={back[1]}>
             {back[0]}
           </a>
         )}

@@ -1,5 +1,5 @@
 import type { JSX } from "hono/jsx/jsx-runtime";
-import { ATTEMPTS_COUNTED, type Bucket, type Trend } from "../../service/console/trend.ts";
+import { ATTEMPTS_COUNTED, type Bucket, type Trend } from "../../service/console/activity.ts";
 import { clockOf, dayOf, figure, inWords } from "../text/format.ts";
 
 export function TrendChart({ trend: { unit, buckets, reasons } }: { trend: Trend }): JSX.Element | null {

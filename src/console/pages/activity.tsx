@@ -1,24 +1,24 @@
 import type { Context } from "hono";
 import type { JSX } from "hono/jsx/jsx-runtime";
 import { z } from "zod";
-import { type Attempt, activityFeed } from "../../service/console/activity.ts";
-import { attemptTrend } from "../../service/console/trend.ts";
+import { type Attempt, activityFeed, attemptTrend, widenedIfEmpty } from "../../service/console/activity.ts";
 import type { AppEnv } from "../../web/context.ts";
-import { AttemptList } from "../components/attempt-list.tsx";
+import { AttemptList } from "../components/attempts.tsx";
 import { Layout } from "../components/layout.tsx";
 import { Pager } from "../components/pager.tsx";
+import { Text } from "../components/text.tsx";
 import { TrendChart } from "../components/trend-chart.tsx";
 import { fileLink, link } from "../links.ts";
-import { parseQuery, queryText } from "../query.ts";
+import { parseQuery, queryPath, queryText } from "../query.ts";
 import { inWords } from "../text/format.ts";
 
 const OUTCOMES = ["accepted", "rejected"] as const;
 
 const activityQuery = z
   .object({
-    project: queryText,
-    path: queryText,
-    agent: queryText,
+    project: queryText.trim(),
+    path: z.string().trim().pipe(queryPath),
+    agent: queryText.trim(),
     outcome: z.enum(OUTCOMES),
     file: z.guid(),
     before: z.coerce.number().int(),
@@ -30,7 +30,8 @@ export async function activityPage(c: Context<AppEnv>): Promise<Response> {
   const { caller } = c.var;
   const { before, ...filters } = parseQuery(c, activityQuery);
   const { project, path, agent, outcome, file } = filters;
-  const filter = { project, path: path?.replace(/\/$/, "") || undefined, keyName: agent, targetId: file };
+  const typed = { project: project || undefined, path: path || undefined, keyName: agent || undefined };
+  const filter = await widenedIfEmpty(caller, { ...typed, targetId: file });
   const [{ attempts, older }, trend] = await Promise.all([
     activityFeed(caller, filter, { status: outcome, before }),
     before === undefined ? attemptTrend(caller, filter) : undefined,
@@ -47,6 +48,15 @@ export async function activityPage(c: Context<AppEnv>): Promise<Response> {
       {file && <p class="notice">This is the history of one file, through its moves.</p>}
       {trend && <TrendChart trend={trend} />}
       <FilterForm filters={filters} attempts={attempts} />
+      {filter.pathPart && attempts.length > 0 && (
+        <p class="notice">
+          No file or folder has exactly that path. Shown here: those whose path holds{" "}
+          <code>
+            <Text value={filter.pathPart} />
+          </code>
+          .
+        </p>
+      )}
       <AttemptList attempts={attempts} />
       <Pager
         back={before !== undefined && ["Newest", link("/activity", filters)]}

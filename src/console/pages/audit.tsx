@@ -1,14 +1,15 @@
 import type { Context } from "hono";
 import type { JSX } from "hono/jsx/jsx-runtime";
 import { z } from "zod";
-import { type AuditStatus, browseAudits, type FileAudit } from "../../service/console/audit.ts";
+import { type AuditStatus, browseAudits, type FileAudit } from "../../service/console/listings.ts";
 import type { AppEnv } from "../../web/context.ts";
 import { Layout } from "../components/layout.tsx";
 import { NumberedPager } from "../components/pager.tsx";
+import { AuditFailure } from "../components/problems.tsx";
 import { Text } from "../components/text.tsx";
-import { changesetLink, fileLink, link } from "../links.ts";
+import { fileLink, link } from "../links.ts";
 import { pageNumber, parseQuery } from "../query.ts";
-import { figure, inWords, momentOf } from "../text/format.ts";
+import { figure, momentOf } from "../text/format.ts";
 
 const BADGES: Record<AuditStatus, { label: string; style: string }> = {
   failed: { label: "Failed", style: "badge bad" },
@@ -63,7 +64,7 @@ export async function auditPage(c: Context<AppEnv>): Promise<Response> {
 }
 
 function AuditRow({ audit }: { audit: FileAudit }): JSX.Element {
-  const { status, project, failure_reason, changeset_id, verified_version, checked_at } = audit;
+  const { status, project, verified_version, checked_at } = audit;
   return (
     <tr>
       <td class="status">
@@ -82,10 +83,9 @@ function AuditRow({ audit }: { audit: FileAudit }): JSX.Element {
           )}
           {audit.deleted && ", deleted"}
         </span>
-        {failure_reason !== null && (
+        {status === "failed" && (
           <p class="facts">
-            <strong>{inWords(failure_reason)}.</strong> <Text value={audit.failure_detail ?? ""} max={300} />{" "}
-            {changeset_id !== null && <a href={changesetLink(changeset_id)}>See the changeset</a>}
+            <AuditFailure audit={audit} />
           </p>
         )}
       </td>

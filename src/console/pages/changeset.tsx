@@ -1,26 +1,42 @@
 import type { Context } from "hono";
 import type { JSX } from "hono/jsx/jsx-runtime";
 import type { Caller } from "../../service/caller.ts";
-import type { Attempt } from "../../service/console/activity.ts";
-import { changesOf, type ExplainedAttempt, openAttempt, retryOf } from "../../service/console/changes.ts";
+import { type Attempt, attemptsNamed } from "../../service/console/activity.ts";
+import { changesOf } from "../../service/console/changes.ts";
+import {
+  causesOf,
+  openRejectedCall,
+  type RejectedCall,
+  type RetryBasis,
+  retryOf,
+  rivalsOf,
+  triedIn,
+} from "../../service/console/rejection.ts";
 import type { AppEnv } from "../../web/context.ts";
 import { notFound } from "../../web/errors.ts";
-import { intentOf } from "../components/attempt-entry.tsx";
-import { AttemptList } from "../components/attempt-list.tsx";
+import { AttemptList, intentOf } from "../components/attempts.tsx";
 import { CauseCard } from "../components/cause-card.tsx";
-import { Diff } from "../components/diff.tsx";
+import { Diff, RowTable } from "../components/diff.tsx";
 import { Layout } from "../components/layout.tsx";
+import { Pager } from "../components/pager.tsx";
 import { Text } from "../components/text.tsx";
-import { changesetLink, link, revertLink } from "../links.ts";
+import { callLink, changesetLink, folderLink, link, revertLink } from "../links.ts";
 import { diffPosition, parseQuery } from "../query.ts";
 import type { DiffPosition } from "../text/diff-rows.ts";
-import { counted, inWords, momentOf } from "../text/format.ts";
+import { counted, figure, inWords, momentOf } from "../text/format.ts";
+import { fieldsOf, PageRoom, type Row, wrapped } from "../text/rows.ts";
 import { mayRevert } from "./session.tsx";
 
 const LONG_INTENT_CHARS = 120;
 
-export async function requireAttempt(c: Context<AppEnv>): Promise<ExplainedAttempt> {
-  const attempt = await openAttempt(c.var.caller, c.req.param("id") ?? "");
+const GUESSES: Record<Exclude<RetryBasis, "parent">, string> = {
+  "file and intent": "with the same intent, on one of these files or a path that the reply suggested",
+  file: "on one of these files, or a path that the reply suggested. Its intent differs",
+  intent: "with the same intent. Its files differ",
+};
+
+export async function requireAttempt(c: Context<AppEnv>): Promise<Attempt> {
+  const [attempt] = await attemptsNamed(c.var.caller, [c.req.param("id") ?? ""]);
   if (!attempt) throw notFound("This key can see no such changeset.");
   return attempt;
 }
@@ -30,7 +46,7 @@ export async function changesetPage(c: Context<AppEnv>): Promise<Response> {
   const from = parseQuery(c, diffPosition);
   const attempt = await requireAttempt(c);
   const content = await (attempt.status === "accepted" ? diffOf(caller, attempt, from) : rejectionOf(caller, attempt));
-  const { changeset_id, status, project, whole, erased, reverted_by } = attempt;
+  const { changeset_id, status, project, position, whole, erased, reverted_by } = attempt;
   const revertible = status === "accepted" && project !== null && whole && !erased && reverted_by === null;
   const intent = intentOf(attempt);
   return c.html(
@@ -42,11 +58,18 @@ export async function changesetPage(c: Context<AppEnv>): Promise<Response> {
           </h1>
           <Facts attempt={attempt} />
         </div>
-        {revertible && mayRevert(caller) && (
-          <a class="button" href={revertLink(changeset_id)}>
-            Revert…
-          </a>
-        )}
+        <div class="row actions">
+          {position !== null && (
+            <a class="button" href={folderLink({ project, at: position })}>
+              Browse files
+            </a>
+          )}
+          {revertible && mayRevert(caller) && (
+            <a class="button" href={revertLink(changeset_id)}>
+              Revert…
+            </a>
+          )}
+        </div>
       </div>
       {reverted_by !== null && (
         <p class="notice">
@@ -59,7 +82,7 @@ export async function changesetPage(c: Context<AppEnv>): Promise<Response> {
 }
 
 function Facts({ attempt }: { attempt: Attempt }): JSX.Element {
-  const { status, key_name, project, created_at } = attempt;
+  const { status, key_name, project, position, created_at } = attempt;
   return (
     <p class="facts row">
       <span class={status === "accepted" ? "badge good" : "badge bad"}>{inWords(status)}</span>
@@ -70,12 +93,13 @@ function Facts({ attempt }: { attempt: Attempt }): JSX.Element {
         {project !== null && (
           <>
             {" in "}
-            <a href={link("/files", { project })}>
+            <a href={folderLink({ project })}>
               <Text value={project} />
             </a>
           </>
         )}
       </span>
+      {position !== null && <span>Position {figure(position)}</span>}
       <time datetime={created_at}>{momentOf(created_at)}</time>
       <span>{counted(attempt.file_count, "file")}</span>
       <span class="badge">{attempt.tool}</span>
@@ -84,26 +108,94 @@ function Facts({ attempt }: { attempt: Attempt }): JSX.Element {
   );
 }
 
-async function diffOf(caller: Caller, { changeset_id }: Attempt, from: DiffPosition): Promise<JSX.Element> {
+async function diffOf(caller: Caller, { changeset_id, position }: Attempt, from: DiffPosition): Promise<JSX.Element> {
   const changes = await changesOf(caller, changeset_id, from.file);
-  return <Diff changes={changes} from={from} href={(position) => changesetLink(changeset_id, position)} />;
+  return (
+    <Diff changes={changes} position={position} from={from} href={(place) => changesetLink(changeset_id, place)} />
+  );
 }
 
-async function rejectionOf(caller: Caller, attempt: ExplainedAttempt): Promise<JSX.Element> {
-  const retry = await retryOf(caller, attempt);
-  const diff = retry?.status === "accepted" && (await diffOf(caller, retry, { file: 0, row: 0 }));
-  const onlyPath = attempt.file_count === 1 ? attempt.first_paths[0] : undefined;
+async function rejectionOf(caller: Caller, attempt: Attempt): Promise<JSX.Element> {
+  const call = await openRejectedCall(caller, attempt);
+  const causes = call ? causesOf(call.reply) : [];
+  const [rivals, retry] = await Promise.all([rivalsOf(caller, causes), retryOf(caller, attempt, causes)]);
+  const diff = retry?.attempt.status === "accepted" && (await diffOf(caller, retry.attempt, { file: 0, row: 0 }));
+  const onlyPath = attempt.file_count === 1 ? attempt.first_files[0]?.path : undefined;
   return (
     <>
-      {attempt.causes.map((cause) => (
-        <CauseCard cause={cause} path={cause.path ?? onlyPath} />
-      ))}
-      {attempt.causes.length === 0 && (
+      {call ? (
+        <>
+          {causes.map((cause) => (
+            <CauseCard cause={cause} path={cause.path ?? onlyPath} tried={triedIn(call, cause)} />
+          ))}
+          <p>
+            Nothing was changed. <a href={callLink(attempt.changeset_id)}>See the whole call and its reply</a>
+          </p>
+        </>
+      ) : (
         <p class="notice bad">{inWords(attempt.code ?? "rejected")}. The details are not available to this key.</p>
       )}
-      <h2 class="subhead">The retry</h2>
-      {retry ? <AttemptList attempts={[retry]} /> : <p class="muted">No retry has followed. Nothing was changed.</p>}
+      {rivals.length > 0 && (
+        <>
+          <h2 class="subhead">The work that it ran into</h2>
+          <AttemptList attempts={rivals} />
+        </>
+      )}
+      <RetryHeading attempt={attempt} basis={retry?.basis} />
+      {retry && <AttemptList attempts={[retry.attempt]} />}
       {diff}
     </>
   );
+}
+
+function RetryHeading({ attempt, basis }: { attempt: Attempt; basis: RetryBasis | undefined }): JSX.Element {
+  if (basis === "parent") return <h2 class="subhead">The retry</h2>;
+  return (
+    <div class="subhead">
+      <h2>{basis ? "Possibly the retry" : "No retry was found"}</h2>
+      <p class="muted">
+        {basis
+          ? `A guess: this key's next attempt ${GUESSES[basis]}.`
+          : "None of this key's next attempts has the same intent or files."}{" "}
+        <a href={link("/activity", { agent: attempt.key_name })}>See all its work</a>
+      </p>
+    </div>
+  );
+}
+
+/** Every field of a rejected call and of its reply, uncut. */
+export async function callPage(c: Context<AppEnv>): Promise<Response> {
+  const { caller } = c.var;
+  const { row } = parseQuery(c, diffPosition);
+  const attempt = await requireAttempt(c);
+  const call = await openRejectedCall(caller, attempt);
+  const { rows, next } = new PageRoom().fill(call ? rowsOfCall(call) : [], row);
+  const id = attempt.changeset_id;
+  return c.html(
+    <Layout caller={caller} title="A call" section="Activity">
+      <div class="stack tight">
+        <h1>A call and its reply</h1>
+        <p>
+          <a href={changesetLink(id)}>
+            <Text value={intentOf(attempt)} max={200} />
+          </a>
+        </p>
+      </div>
+      {call && !call.request && <p class="notice">A key that is limited to a path sees only its own requests.</p>}
+      <div class="card">
+        {call ? <RowTable rows={rows} /> : <p class="empty">It was accepted or erased, or this key may not see it.</p>}
+      </div>
+      <Pager
+        back={row > 0 && ["Start of the call", callLink(id)]}
+        next={next !== undefined && ["More of the call", callLink(id, { row: next })]}
+      />
+    </Layout>,
+  );
+}
+
+function* rowsOfCall(call: RejectedCall): Generator<Row> {
+  for (const [name, value] of fieldsOf(call)) {
+    yield { kind: "note", text: name };
+    for (const [line] of value.matchAll(/(?<=^|\n)[^\n]*/g)) yield* wrapped({ kind: "same", text: line });
+  }
 }

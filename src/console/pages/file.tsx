@@ -2,74 +2,120 @@ import type { Context } from "hono";
 import type { JSX } from "hono/jsx/jsx-runtime";
 import { z } from "zod";
 import { formatRev } from "../../core/change/rev.ts";
-import { countLines, offsetOfLine } from "../../core/text/lines.ts";
-import { type FileVersion, openVersion } from "../../service/console/file-version.ts";
+import { withLineEnding } from "../../core/text/canonical.ts";
+import { countLines } from "../../core/text/lines.ts";
+import { type FileMoment, type FileVersion, openVersion, symbolsOf } from "../../service/console/file-version.ts";
+import type { View } from "../../service/console/listings.ts";
+import { failure } from "../../service/replies.ts";
 import type { AppEnv } from "../../web/context.ts";
-import { notFound } from "../../web/errors.ts";
-import { Breadcrumbs, nameOf } from "../components/breadcrumbs.tsx";
+import { HttpFailure, notFound } from "../../web/errors.ts";
+import { intentOf } from "../components/attempts.tsx";
+import { endingsInWords } from "../components/diff.tsx";
 import { Layout } from "../components/layout.tsx";
 import { Outline } from "../components/outline.tsx";
 import { Pager } from "../components/pager.tsx";
-import { RowText } from "../components/row-text.tsx";
-import { Text } from "../components/text.tsx";
+import { FailedAuditNotice, UNREADABLE, UnreadableNotice } from "../components/problems.tsx";
+import { Revealed, Text } from "../components/text.tsx";
+import { PathHeading, ViewNotice } from "../components/view.tsx";
 import { changesetLink, fileLink, link } from "../links.ts";
 import { parseQuery, queryCount } from "../query.ts";
-import { counted } from "../text/format.ts";
+import { counted, momentOf } from "../text/format.ts";
 import { pageOfText, type Row } from "../text/rows.ts";
+import { requireView } from "./folder.tsx";
 
-const fileQuery = z.object({
-  version: queryCount.optional(),
+const UNREADABLE_STATUS = { stored_text_damaged: 500, outside_key_scope: 403 } as const;
+
+const momentQuery = z.object({ version: queryCount.optional(), at: queryCount.optional() });
+const placeQuery = z.object({
   line: queryCount.min(1).default(1),
   part: queryCount.default(0),
+  symbol: queryCount.optional(),
 });
+
+async function requireVersion(c: Context<AppEnv>, moment: FileMoment): Promise<FileVersion> {
+  const file = await openVersion(c.var.caller, c.req.param("id") ?? "", moment);
+  if (file) return file;
+  const otherwise = moment.at === undefined ? "the file has no such version" : "it did not exist at that position";
+  throw notFound(`This key can see no such file, or ${otherwise}.`);
+}
 
 export async function filePage(c: Context<AppEnv>): Promise<Response> {
   const { caller } = c.var;
-  const { version, ...from } = parseQuery(c, fileQuery);
-  const file = await openVersion(caller, c.req.param("id") ?? "", version);
-  if (!file) throw notFound("This key can see no such file, or the file has no such version.");
-  const { id, placement } = file.target;
-  const { rows, next } = pageOfText(file.text, offsetOfLine(file.text, from.line), from);
-  // Further pages name the version, so that an edit meanwhile cannot shift their lines.
-  const pageLink = (position: object): string => fileLink(id, { version: file.version, ...position });
+  const { version, at } = parseQuery(c, momentQuery);
+  const { symbol, ...from } = parseQuery(c, placeQuery);
+  const file = await requireVersion(c, { version, at });
+  const { id, project, placement, content } = file;
+  const view = at === undefined ? { project } : await requireView(caller, { project, at });
+  const symbols = await symbolsOf(caller, file);
+  const { rows, previous, next } = pageOfText(content.ok ? content.target.text : "", from);
+  // Further pages name the moment, so that an edit meanwhile cannot shift their lines.
+  const moment = at === undefined ? { version: file.version } : { at };
+  const pageLink = (place: object): string => fileLink(id, { ...moment, ...place });
   const shown = new Set(rows.map((row) => row.newLine));
   const lineLink = (line: number): string => `${shown.has(line) ? "" : pageLink({ line })}#L${line}`;
 
   return c.html(
     <Layout caller={caller} title={placement.path} section="Projects">
-      <Heading file={file} />
-      <div class={file.symbols.length > 0 ? "with-outline" : "stack"}>
-        {file.symbols.length > 0 && <Outline symbols={file.symbols} firstLine={from.line} href={lineLink} />}
+      <Heading file={file} view={view} />
+      <ViewNotice view={view} href={(other) => fileLink(id, { at: other.at })} />
+      <Fate file={file} />
+      {file.failedAudit && <FailedAuditNotice audit={file.failedAudit} />}
+      <div class={symbols.length > 0 ? "with-outline" : "stack"}>
+        {symbols.length > 0 && (
+          <Outline
+            symbols={symbols}
+            from={symbol}
+            firstLine={from.line}
+            href={lineLink}
+            listedFrom={(index) => pageLink({ ...from, symbol: index })}
+          />
+        )}
         <section class="card">
-          <Facts file={file} />
-          <Source rows={rows} />
+          <Facts file={file} download={link(`/files/${id}/download`, moment)} />
+          {previous && (
+            <a class="above" href={pageLink(previous)}>
+              Show the lines above
+            </a>
+          )}
+          {content.ok ? <Source rows={rows} /> : <UnreadableNotice path={placement.path} code={content.code} />}
         </section>
       </div>
       <Pager
-        back={(from.line > 1 || from.part > 0) && ["Start of the file", pageLink({})]}
+        back={previous && ["Earlier lines", pageLink(previous)]}
         next={next && ["More of the file", pageLink(next)]}
       />
     </Layout>,
+    content.ok ? 200 : UNREADABLE_STATUS[content.code],
   );
 }
 
-function Heading({ file: { target, version } }: { file: FileVersion }): JSX.Element {
-  const { id, project, placement } = target;
+/** With the name and the line endings that the file had then. */
+export async function downloadFile(c: Context<AppEnv>): Promise<Response> {
+  const { content, placement } = await requireVersion(c, parseQuery(c, momentQuery));
+  if (!content.ok) {
+    const detail = `${placement.path} ${UNREADABLE[content.code]}`;
+    throw new HttpFailure(failure("failed", content.code, detail), UNREADABLE_STATUS[content.code]);
+  }
+  const name = placement.path.slice(placement.path.lastIndexOf("/") + 1);
+  // RFC 8187 allows fewer characters than a URL does.
+  const encodedName = encodeURIComponent(name).replace(/['()*]/g, (char) => `%${char.charCodeAt(0).toString(16)}`);
+  return c.body(withLineEnding(content.target.text, placement.export_ending), 200, {
+    "Content-Type": "application/octet-stream",
+    "Content-Disposition": `attachment; filename*=UTF-8''${encodedName}`,
+  });
+}
+
+function Heading({ file, view }: { file: FileVersion; view: View }): JSX.Element {
   return (
     <div class="row spread">
-      <div>
-        <Breadcrumbs project={project} path={placement.path} />
-        <h1>
-          <Text value={nameOf(project, placement.path)} />
-        </h1>
-      </div>
-      <form class="row versions" action={fileLink(id)}>
+      <PathHeading view={view} path={file.placement.path} />
+      <form class="row versions" action={fileLink(file.id)}>
         <label>
           Version
-          <input type="number" name="version" min={0} max={target.head.version} value={version} />
+          <input type="number" name="version" min={0} max={file.latest_version} value={file.version} />
         </label>
         <button type="submit">Show</button>
-        <a class="button" href={link("/activity", { file: id })}>
+        <a class="button" href={link("/activity", { file: file.id })}>
           History
         </a>
       </form>
@@ -77,44 +123,82 @@ function Heading({ file: { target, version } }: { file: FileVersion }): JSX.Elem
   );
 }
 
-function Facts({ file: { target, version, hash, text, changesetId } }: { file: FileVersion }): JSX.Element {
+/** What has become of the file. */
+function Fate({ file: { id, placement, today, deletion } }: { file: FileVersion }): JSX.Element | null {
+  const moved = placement.path !== today.path;
+  if (!moved && !today.deleted) return null;
+  return (
+    <p class="notice warn">
+      {moved && (
+        <>
+          This file later moved to{" "}
+          <a href={fileLink(id)}>
+            <Text value={today.path} />
+          </a>
+          .{" "}
+        </>
+      )}
+      {deletion ? (
+        <>
+          Deleted by <Text value={deletion.key_name} max={60} />, {momentOf(deletion.created_at)}:{" "}
+          <a href={changesetLink(deletion.changeset_id)}>
+            <Text value={intentOf(deletion)} max={160} />
+          </a>
+        </>
+      ) : (
+        today.deleted && "Deleted."
+      )}
+    </p>
+  );
+}
+
+function Facts({ file, download }: { file: FileVersion; download: string }): JSX.Element {
+  const { id, version, latest_version, made_by, placement, content } = file;
+  const isOld = version < latest_version;
   return (
     <header class="row spread facts">
       <p class="row">
-        {target.placement.deleted && <span class="badge bad">Deleted</span>}
-        <span class={version < target.head.version ? "badge warn" : "badge"}>
+        <span class={isOld ? "badge warn" : "badge"}>
           Version {version}
-          {version < target.head.version ? ` of ${target.head.version}` : ", the latest"}
+          {isOld ? ` of ${latest_version}` : ", the latest"}
         </span>
-        <span>{counted(countLines(text), "line")}</span>
-        <code>{formatRev(version, hash)}</code>
-      </p>
-      <p class="row">
-        {changesetId && <a href={changesetLink(changesetId)}>Its changeset</a>}
-        {version > 0 && <a href={fileLink(target.id, { version: version - 1 })}>Older</a>}
-        {version < target.head.version && (
+        {content.ok && (
           <>
-            <a href={fileLink(target.id, { version: version + 1 })}>Newer</a>
-            <a href={fileLink(target.id)}>Latest</a>
+            <span>{counted(countLines(content.target.text), "line")}</span>
+            {placement.line_endings !== "none" && <span title="Line endings">{endingsInWords(placement)}</span>}
+            <code>{formatRev(version, content.target.hash)}</code>
           </>
         )}
+      </p>
+      <p class="row">
+        {made_by && <a href={changesetLink(made_by)}>Its changeset</a>}
+        {version > 0 && <a href={fileLink(id, { version: version - 1 })}>Older</a>}
+        {isOld && (
+          <>
+            <a href={fileLink(id, { version: version + 1 })}>Newer</a>
+            <a href={fileLink(id)}>Latest</a>
+          </>
+        )}
+        {content.ok && <a href={download}>Download</a>}
       </p>
     </header>
   );
 }
 
+/** One run of text, with the line numbers drawn by the style sheet, so that a copy is exact. */
 function Source({ rows }: { rows: Row[] }): JSX.Element {
   if (rows.length === 0) return <p class="empty">There is no text here.</p>;
   return (
-    <div class="source">
-      <table class="code">
-        {rows.map((row) => (
-          <tr id={row.newLine === undefined ? undefined : `L${row.newLine}`}>
-            <td class="n">{row.newLine ?? "↪"}</td>
-            <RowText row={row} />
-          </tr>
-        ))}
-      </table>
-    </div>
+    <pre class="source">
+      {rows.map(({ text, newLine }) => (
+        <span id={newLine === undefined ? undefined : `L${newLine}`}>
+          {newLine !== undefined && (
+            // biome-ignore lint/a11y/useAnchorContent: the label names it, and content would end up in a copy.
+            <a href={`#L${newLine}`} data-line={newLine} aria-label={`Line ${newLine}`} tabindex={-1} />
+          )}
+          <Revealed text={text} />
+        </span>
+      ))}
+    </pre>
   );
 }

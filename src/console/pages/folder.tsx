@@ -1,51 +1,62 @@
 import type { Context } from "hono";
 import type { JSX } from "hono/jsx/jsx-runtime";
 import { z } from "zod";
-import { browseFolder, type FolderEntry } from "../../service/console/directory.ts";
+import type { Caller } from "../../service/caller.ts";
+import {
+  browseDeleted,
+  browseFolder,
+  type DeletedEntry,
+  type FolderEntry,
+  type OpenView,
+  openView,
+  type View,
+} from "../../service/console/listings.ts";
 import type { AppEnv } from "../../web/context.ts";
-import { Breadcrumbs, nameOf } from "../components/breadcrumbs.tsx";
+import { HttpFailure } from "../../web/errors.ts";
 import { Layout } from "../components/layout.tsx";
 import { NumberedPager } from "../components/pager.tsx";
 import { Text } from "../components/text.tsx";
-import { fileLink, link } from "../links.ts";
-import { pageNumber, parseQuery, queryText } from "../query.ts";
-import { counted, figure } from "../text/format.ts";
+import { nameOf, PathHeading, ViewNotice } from "../components/view.tsx";
+import { fileLink, folderLink, link } from "../links.ts";
+import { pageNumber, parseQuery, queryCount, queryPath, queryText } from "../query.ts";
+import { counted, figure, inWords, momentOf } from "../text/format.ts";
 
 const SHAPES = { folder: "M1.5 3h4.5l1.5 2h7v8.5h-13z", file: "M3.5 1.5h6l3 3v10h-9zM9.5 1.5v3h3" };
 
 const folderQuery = z.object({
   project: queryText.nullable().default(null),
-  folder: queryText.default(""),
+  at: queryCount.optional(),
+  folder: queryPath.default(""),
   page: pageNumber,
+  deleted_page: pageNumber,
 });
+
+export async function requireView(caller: Caller, wanted: View): Promise<OpenView> {
+  const opened = await openView(caller, wanted);
+  if (!opened.ok) throw new HttpFailure(opened.failure);
+  return opened.view;
+}
 
 export async function folderPage(c: Context<AppEnv>): Promise<Response> {
   const { caller } = c.var;
-  const { project, folder, page } = parseQuery(c, folderQuery);
-  const entries = await browseFolder(caller, project, folder, page);
-  const title = nameOf(project, folder);
-  const href = ({ name, target_file_id }: FolderEntry): string =>
-    target_file_id
-      ? fileLink(target_file_id)
-      : link("/files", { project, folder: folder ? `${folder}/${name}` : name });
+  const { folder, page, deleted_page, ...wanted } = parseQuery(c, folderQuery);
+  const [view, entries, deleted] = await Promise.all([
+    requireView(caller, wanted),
+    browseFolder(caller, wanted, folder, page),
+    browseDeleted(caller, wanted, folder, deleted_page),
+  ]);
+  const href = ({ name, target_file_id }: FolderEntry | DeletedEntry): string =>
+    target_file_id ? fileLink(target_file_id, { at: view.at }) : folderLink(view, folder ? `${folder}/${name}` : name);
   return c.html(
-    <Layout caller={caller} title={title} section="Projects">
+    <Layout caller={caller} title={nameOf(view, folder)} section="Projects">
       <div class="row spread">
-        <div>
-          <Breadcrumbs project={project} path={folder} />
-          <h1>
-            <Text value={title} />
-          </h1>
-        </div>
-        {project !== null && (
-          <a class="button" href={link("/activity", { project, path: folder })}>
-            History
-          </a>
-        )}
+        <PathHeading view={view} path={folder} />
+        {view.project !== null && <PositionForm view={view} folder={folder} />}
       </div>
+      <ViewNotice view={view} href={(other) => folderLink(other, folder)} />
       <div class="card">
         {entries.items.length === 0 ? (
-          <p class="empty">No file is here. Deleted files are in the history.</p>
+          <p class="empty">No file {view.at === undefined ? "is here" : "was here then"}.</p>
         ) : (
           <table class="listing">
             <thead>
@@ -57,32 +68,97 @@ export async function folderPage(c: Context<AppEnv>): Promise<Response> {
             </thead>
             <tbody>
               {entries.items.map((entry) => (
-                <EntryRow entry={entry} href={href(entry)} />
+                <tr>
+                  <td>
+                    <EntryName entry={entry} href={href(entry)} />
+                    {entry.fate && (
+                      <>
+                        {" "}
+                        <span class="badge fate">{inWords(entry.fate)} since</span>
+                      </>
+                    )}
+                  </td>
+                  <td class="figure">{entry.version}</td>
+                  <td class="figure">{entry.lines !== null && figure(entry.lines)}</td>
+                </tr>
               ))}
             </tbody>
           </table>
         )}
       </div>
-      <NumberedPager page={entries} href={(number) => link("/files", { project, folder, page: number })} />
+      <NumberedPager page={entries} href={(number) => folderLink(view, folder, { page: number })} />
+      {deleted.items.length > 0 && <DeletedEntries entries={deleted.items} href={href} />}
+      <NumberedPager
+        page={deleted}
+        href={(number) => `${folderLink(view, folder, { page, deleted_page: number })}#deleted`}
+      />
     </Layout>,
   );
 }
 
-function EntryRow({ entry, href }: { entry: FolderEntry; href: string }): JSX.Element {
+function PositionForm({ view, folder }: { view: OpenView; folder: string }): JSX.Element {
+  const { project, at, latestPosition } = view;
+  return (
+    <form class="row versions" action={link("/files")}>
+      <input type="hidden" name="project" value={project ?? ""} />
+      <input type="hidden" name="folder" value={folder} />
+      <label>
+        Position
+        <input type="number" name="at" min={0} max={latestPosition} value={at ?? latestPosition} />
+      </label>
+      <button type="submit">Show</button>
+      <a class="button" href={link("/activity", { project, path: folder })}>
+        History
+      </a>
+    </form>
+  );
+}
+
+function DeletedEntries({
+  entries,
+  href,
+}: {
+  entries: DeletedEntry[];
+  href: (entry: DeletedEntry) => string;
+}): JSX.Element {
+  return (
+    <>
+      <h2 class="subhead" id="deleted">
+        Deleted
+      </h2>
+      <div class="card">
+        <table class="listing deleted">
+          {entries.map((entry) => (
+            <tr>
+              <td class="row spread">
+                <span>
+                  <EntryName entry={entry} href={href(entry)} />
+                </span>
+                {entry.key_name !== null && entry.deleted_at !== null && (
+                  <span class="facts">
+                    by <Text value={entry.key_name} max={40} />, {momentOf(entry.deleted_at)}
+                  </span>
+                )}
+              </td>
+            </tr>
+          ))}
+        </table>
+      </div>
+    </>
+  );
+}
+
+function EntryName({ entry, href }: { entry: FolderEntry | DeletedEntry; href: string }): JSX.Element {
   const kind = entry.target_file_id ? "file" : "folder";
   return (
-    <tr>
-      <td>
-        <a href={href}>
-          <svg class={`icon ${kind}`} viewBox="0 0 16 16" aria-hidden="true">
-            <path d={SHAPES[kind]} />
-          </svg>
-          <Text value={entry.name} max={120} />
-        </a>
-        {kind === "folder" && <span class="facts"> · {counted(entry.files, "file")}</span>}
-      </td>
-      <td class="figure">{entry.version}</td>
-      <td class="figure">{figure(entry.lines)}</td>
-    </tr>
+    <>
+      <a class="name" href={href}>
+        <svg class={`icon ${kind}`} viewBox="0 0 16 16" aria-hidden="true">
+          <path d={SHAPES[kind]} />
+        </svg>
+        <Text value={entry.name} max={120} />
+      </a>
+      {kind === "folder" && <span class="facts"> · {counted(entry.files, "file")}</span>}
+    </>
   );
 }

@@ -2,14 +2,14 @@ import type { Context } from "hono";
 import type { JSX } from "hono/jsx/jsx-runtime";
 import { z } from "zod";
 import { activityFeed } from "../../service/console/activity.ts";
-import { browseProjects, type ProjectSummary } from "../../service/console/directory.ts";
+import { browseProjects, type ProjectSummary } from "../../service/console/listings.ts";
 import type { AppEnv } from "../../web/context.ts";
-import { AttemptList } from "../components/attempt-list.tsx";
-import { NO_PROJECT } from "../components/breadcrumbs.tsx";
+import { AttemptList } from "../components/attempts.tsx";
 import { Layout } from "../components/layout.tsx";
 import { NumberedPager } from "../components/pager.tsx";
 import { Text } from "../components/text.tsx";
-import { link } from "../links.ts";
+import { NO_PROJECT } from "../components/view.tsx";
+import { folderLink, link } from "../links.ts";
 import { pageNumber, parseQuery } from "../query.ts";
 import { counted, momentOf } from "../text/format.ts";
 import { connectPage } from "./connect.tsx";
@@ -50,7 +50,7 @@ function ProjectCard({
   return (
     <li class="card padded stack tight">
       <h2>
-        <a href={link("/files", { project })}>
+        <a href={folderLink({ project })}>
           <Text value={project ?? NO_PROJECT} max={80} />
         </a>
       </h2>

@@ -1,33 +1,48 @@
 import type { Context } from "hono";
 import type { JSX } from "hono/jsx/jsx-runtime";
 import { z } from "zod";
+import { LIMITS } from "../../core/limits.ts";
 import { headOf } from "../../core/text/offsets.ts";
-import { intent, requestKey } from "../../mcp/definition/fields.ts";
-import type { Attempt } from "../../service/console/activity.ts";
+import { requestKey } from "../../mcp/definition/fields.ts";
+import { type Attempt, attemptsNamed } from "../../service/console/activity.ts";
 import { previewRevert } from "../../service/console/changes.ts";
-import { causesOf } from "../../service/console/rejection.ts";
+import { causesOf, rivalsOf } from "../../service/console/rejection.ts";
 import { revert } from "../../service/project/write/revert.ts";
-import { type Failure, failure, invalidArgument, isFailure } from "../../service/replies.ts";
-import { parseInput } from "../../web/body.ts";
+import { type Failure, failure, invalidArgument } from "../../service/replies.ts";
 import type { AppEnv } from "../../web/context.ts";
 import { HttpFailure } from "../../web/errors.ts";
-import { intentOf } from "../components/attempt-entry.tsx";
+import { AttemptList, intentOf } from "../components/attempts.tsx";
 import { CauseCard } from "../components/cause-card.tsx";
 import { Diff } from "../components/diff.tsx";
 import { Layout } from "../components/layout.tsx";
 import { Text } from "../components/text.tsx";
 import { changesetLink, revertLink } from "../links.ts";
-import { diffPosition, parseQuery, readForm } from "../query.ts";
+import { diffPosition, parseFields, parseQuery, readForm } from "../query.ts";
+import { counted } from "../text/format.ts";
 import { requireAttempt } from "./changeset.tsx";
 import { mayRevert } from "./session.tsx";
 
 /** The tool's own advice names its arguments, which a person here cannot send. */
 const ADVICE: Record<string, string> = {
-  conflict: "Later work changed the same text or path. Revert that work first, newest first, and then this.",
+  conflict: "Later work changed the same text or path, and one revert cannot undo it all. Revert the newest first.",
   already_reverted: "This was already reverted. To redo it, revert the changeset that undid it.",
 };
 
-const revertForm = z.object({ intent, client_request_id: requestKey });
+const revertForm = z.object({
+  intent: z.string().trim().min(1, "is missing").max(LIMITS.intentChars),
+  client_request_id: requestKey,
+  /** The blockers that the person saw. Work that has landed since is never undone unseen. */
+  along_with: z
+    .string()
+    .transform((ids) => ids.split(" "))
+    .pipe(
+      z
+        .guid()
+        .array()
+        .max(LIMITS.changesetsPerRevert - 1),
+    )
+    .default([]),
+});
 
 export async function revertPage(c: Context<AppEnv>): Promise<Response> {
   const { caller } = c.var;
@@ -35,45 +50,57 @@ export async function revertPage(c: Context<AppEnv>): Promise<Response> {
   const attempt = await requireRevertible(c);
   const id = attempt.changeset_id;
   const preview = await previewRevert(caller, attempt.project, id, from.file);
-  if (isFailure(preview) && preview.status !== "rejected") throw new HttpFailure(preview);
+  const isBlocked = preview.blockerIds.length > 0;
+  if (!preview.ok && preview.failure.status !== "rejected" && !isBlocked) throw new HttpFailure(preview.failure);
+  const causes = preview.ok ? [] : causesOf(preview.failure);
+  const blockers = await (isBlocked ? attemptsNamed(caller, preview.blockerIds) : rivalsOf(caller, causes));
+  const question = isBlocked ? "Later work is in the way" : "Revert this changeset?";
   return c.html(
     <Layout caller={caller} title="Revert" section="Activity">
       <div class="stack tight">
-        <h1>{isFailure(preview) ? "This cannot be reverted now" : "Revert this changeset?"}</h1>
+        <h1>{preview.ok ? question : "This cannot be reverted now"}</h1>
         <p>
           <a href={changesetLink(id)}>
             <Text value={intentOf(attempt)} max={200} />
           </a>
         </p>
       </div>
-      {isFailure(preview) ? (
-        causesOf(preview).map((cause) => (
-          <CauseCard cause={{ ...cause, failure_detail: ADVICE[cause.code] ?? cause.failure_detail }} />
-        ))
-      ) : (
+      {causes.map((cause) => (
+        <CauseCard cause={{ ...cause, failure_detail: ADVICE[cause.code] ?? cause.failure_detail }} />
+      ))}
+      {preview.ok && isBlocked && (
+        <p class="notice warn">
+          The work below changed the same text or path. To revert this changeset, all of that work must be reverted with
+          it.
+        </p>
+      )}
+      {blockers.length > 0 && <AttemptList attempts={blockers} />}
+      {preview.ok && (
         <>
-          <Confirmation attempt={attempt} />
-          <Diff changes={preview} from={from} href={(position) => revertLink(id, position)} />
+          <Confirmation attempt={attempt} blockerIds={preview.blockerIds} />
+          <Diff changes={preview.changes} from={from} href={(place) => revertLink(id, place)} />
         </>
       )}
     </Layout>,
   );
 }
 
-function Confirmation({ attempt }: { attempt: Attempt }): JSX.Element {
-  const reason = `Revert: ${headOf(intentOf(attempt), 200).replace(/\s+/g, " ")}`;
+function Confirmation({ attempt, blockerIds }: { attempt: Attempt; blockerIds: string[] }): JSX.Element {
+  const others = blockerIds.length > 0 ? `, and ${counted(blockerIds.length, "later changeset")}` : "";
+  const reason = `Revert: ${headOf(intentOf(attempt), 200).replace(/\s+/g, " ")}${others}`;
   return (
     <form class="card padded stack tight" method="post" action={revertLink(attempt.changeset_id)}>
       <p>Nothing has changed yet. Reverting makes the change below as a new changeset, and keeps all other work.</p>
       {/* One key for each showing of the form, so that sending it twice applies it once. */}
       <input type="hidden" name="client_request_id" value={crypto.randomUUID()} />
+      <input type="hidden" name="along_with" value={blockerIds.join(" ")} />
       <div class="row confirm">
         <label>
           Reason
-          <input name="intent" value={reason} required />
+          <input name="intent" value={reason} maxlength={LIMITS.intentChars} required />
         </label>
         <button type="submit" class="primary">
-          Revert
+          {blockerIds.length > 0 ? `Revert ${blockerIds.length + 1} changesets` : "Revert"}
         </button>
         <a class="button" href={changesetLink(attempt.changeset_id)}>
           Cancel
@@ -85,8 +112,8 @@ function Confirmation({ attempt }: { attempt: Attempt }): JSX.Element {
 
 export async function submitRevert(c: Context<AppEnv>): Promise<Response> {
   const { project, changeset_id } = await requireRevertible(c);
-  const form = parseInput(revertForm, await readForm(c));
-  const reply = await revert(c.var.caller, { ...form, project, changeset_ids: [changeset_id] });
+  const { along_with, ...form } = parseFields(revertForm, await readForm(c));
+  const reply = await revert(c.var.caller, { ...form, project, changeset_ids: [changeset_id, ...along_with] });
   // A logged rejection has a page too, which says why.
   if (typeof reply.changeset_id === "string") return c.redirect(changesetLink(reply.changeset_id), 303);
   throw new HttpFailure(reply as Failure);

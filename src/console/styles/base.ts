@@ -27,11 +27,12 @@ export const base = `
 }
 *, ::before, ::after { box-sizing: border-box; }
 body { margin: 0; background: var(--page); color: var(--ink); overflow-wrap: anywhere; }
-h1, h2, p, ul, ol, pre, figure { margin: 0; }
+h1, h2, h3, p, ul, ol, dl, dd, pre, figure { margin: 0; }
 ul, ol { padding: 0; list-style: none; }
 h1 { font-size: 1.6rem; font-weight: 650; line-height: 1.25; letter-spacing: -.02em; }
 h1.long { font-size: 1.15rem; line-height: 1.4; letter-spacing: 0; }
 h2 { font-size: 1rem; font-weight: 600; }
+h3 { font-size: .9rem; font-weight: 600; }
 a { color: var(--accent); text-underline-offset: .2em; text-decoration-thickness: 1px; }
 code, pre, .mono { font-family: var(--mono); font-size: .87rem; font-variant-ligatures: none; }
 pre { padding: .75rem 1rem; border-radius: 8px; background: var(--sunken); white-space: pre-wrap; tab-size: 4; }
@@ -51,6 +52,7 @@ main.stack { max-width: 74rem; margin: 0 auto; padding: 2rem 1.5rem 4rem; }
 main.narrow { max-width: 30rem; padding-top: 12vh; }
 .subhead { margin-top: .8rem; }
 .titled { display: flex; align-items: start; justify-content: space-between; gap: .8rem 1.5rem; }
+.actions { flex: none; }
 .prose { max-width: 50rem; }
 
 .masthead { border-bottom: 1px solid var(--rule); background: var(--surface); }
@@ -68,6 +70,8 @@ main.narrow { max-width: 30rem; padding-top: 12vh; }
 .card > header { padding: .6rem 1rem; border-bottom: 1px solid var(--rule); }
 .card > header:last-child { border: 0; }
 .notice { padding: .75rem 1rem; border-radius: 8px; background: var(--accent-wash); }
+.card > .notice { border-radius: 0; }
+.notice.warn { background: var(--warn-wash); }
 .notice.bad { background: var(--bad-wash); }
 .empty { padding: 2.5rem 1rem; color: var(--muted); text-align: center; }
 .badge { flex: none; max-width: 100%; padding: .1rem .55rem; border-radius: 1rem; background: var(--sunken); color: var(--muted); font-size: .8rem; font-weight: 550; }

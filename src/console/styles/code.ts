@@ -13,22 +13,32 @@ export const code = `
 .code .added mark { background: var(--good-mark); }
 .code .removed mark { background: var(--bad-mark); }
 .code .note td { padding: .1rem 1rem; background: var(--sunken); color: var(--muted); font-size: .78rem; }
-.code tr:target { background: var(--warn-wash); }
-.code tr { scroll-margin-top: 4rem; }
-.source { padding: .6rem 0; }
-.source .text { padding-left: 1rem; }
-.escape, .gap { margin: 0 1px; padding: 0 .25em; border: 1px solid; border-radius: 3px; font: .75rem var(--mono); white-space: nowrap; }
-.escape { background: var(--warn-wash); color: var(--warn); }
+.source { position: relative; padding: .6rem .8rem .6rem calc(var(--gutter) + 1.2rem); border-radius: 0; background: none; font: .83rem/1.65 var(--mono); font-variant-ligatures: none; --gutter: 3.4rem; }
+.source a { position: absolute; left: 0; min-width: var(--gutter); color: var(--muted); text-align: right; text-decoration: none; }
+.source a::before { content: attr(data-line); }
+.source > span { scroll-margin-top: 4rem; }
+.source :target, .source :target a { background: var(--warn-wash); }
+.above { display: block; padding: .4rem 1rem; background: var(--sunken); font-size: .87rem; }
+.escape::before, .gap { margin: 0 1px; padding: 0 .25em; border: 1px solid; border-radius: 3px; font: .75rem var(--mono); white-space: nowrap; }
+/* A box of its own, in which the character can neither reorder nor break the line. */
+.escape { display: inline-block; font-size: 0; line-height: 0; white-space: pre; }
+.escape::before { content: attr(data-name); background: var(--warn-wash); color: var(--warn); }
 .gap { border-style: dashed; color: var(--muted); }
 .file-name { font-weight: 550; }
+.file-list ol { display: grid; grid-template-columns: repeat(auto-fill, minmax(min(22rem, 100%), 1fr)); column-gap: 1.5rem; max-height: 17rem; padding: 0 1rem .7rem; overflow-y: auto; }
+.file-list a { display: block; padding: .15rem 0; text-decoration: none; outline-offset: -2px; }
+.file-list a:hover { text-decoration: underline; }
+.fields { display: grid; grid-template-columns: fit-content(14rem) minmax(0, 1fr); align-items: baseline; gap: .3rem 1rem; font: .83rem/1.6 var(--mono); font-variant-ligatures: none; }
+.fields dt { min-width: 5rem; color: var(--muted); }
+.fields dd { padding: .2rem .6rem; border-radius: 6px; background: var(--sunken); white-space: pre-wrap; tab-size: 4; }
 
 .with-outline { display: grid; grid-template-columns: minmax(0, 1fr) 16rem; align-items: start; gap: 1.1rem; }
 .outline { position: sticky; top: 1rem; order: 1; }
-.outline summary { padding: .6rem 1rem; font-weight: 600; outline-offset: -3px; }
+.outline summary, .file-list summary { padding: .6rem 1rem; font-weight: 600; outline-offset: -3px; }
 .outline ol { max-height: 75vh; padding: 0 .4rem .5rem; overflow-y: auto; }
-.outline a { display: flex; align-items: baseline; justify-content: space-between; gap: .6rem; padding: .2rem .6rem; border-radius: 5px; color: inherit; text-decoration: none; outline-offset: -2px; }
-.outline a:hover { background: var(--sunken); }
-.outline .nested { padding-left: 1.5rem; }
+.outline li a { display: flex; align-items: baseline; justify-content: space-between; gap: .6rem; padding: .2rem .6rem; border-radius: 5px; color: inherit; text-decoration: none; outline-offset: -2px; }
+.outline li a:hover { background: var(--sunken); }
+.outline li .nested { padding-left: 1.5rem; }
 .outline code { font-size: .8rem; }
 .outline small { flex: none; color: var(--muted); }
 .outline p { padding: 0 1rem .7rem; }
@@ -45,6 +55,7 @@ export const code = `
 @media (max-width: 44rem) {
   .code { font-size: .76rem; }
   .code .n { min-width: 1.7rem; padding: 0 .25rem; }
-  .source .text { padding-left: .5rem; }
+  .source { padding-left: calc(var(--gutter) + .7rem); font-size: .76rem; --gutter: 2.4rem; }
+  .fields { grid-template-columns: minmax(0, 1fr); row-gap: .1rem; }
 }
 `;

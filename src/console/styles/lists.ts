@@ -12,9 +12,11 @@ export const lists = `
 .listing td { border-top: 1px solid var(--rule); }
 .listing .figure { width: 1%; color: var(--muted); text-align: right; white-space: nowrap; font-variant-numeric: tabular-nums; }
 .listing .status { width: 1%; white-space: nowrap; }
-.listing td > a, .entry > div > a, .file-name a { color: inherit; text-decoration: none; }
-.listing td > a:hover, .entry > div > a:hover, .file-name a:hover { color: var(--accent); text-decoration: underline; }
+.listing td > a, .name, .version, .entry > div > a, .file-name a { color: inherit; text-decoration: none; }
+.listing td > a:hover, .name:hover, .version:hover, .entry > div > a:hover, .file-name a:hover { color: var(--accent); text-decoration: underline; }
+.deleted tr:first-child td { border: 0; }
 .listing tbody tr:hover { background: var(--page); }
+.fate { margin-left: .4rem; white-space: nowrap; }
 .icon { width: 1rem; height: 1rem; margin-right: .6rem; fill: none; stroke: var(--muted); stroke-width: 1.3; stroke-linejoin: round; vertical-align: -.15rem; }
 .icon.folder { fill: var(--accent-wash); stroke: var(--accent); }
 .projects { display: grid; grid-template-columns: repeat(auto-fill, minmax(min(20rem, 100%), 1fr)); gap: 1.1rem; }
@@ -27,6 +29,7 @@ export const lists = `
 .entry > div > a { font-weight: 550; }
 .entry > time { color: var(--muted); font-size: .87rem; }
 .entry .facts { margin-top: .15rem; row-gap: .1rem; }
+.version small { color: var(--accent); }
 .entry code { font-size: .8rem; }
 .outcome { width: 1.4rem; height: 1.4rem; border-radius: 50%; background: var(--good-wash); fill: none; stroke: var(--good); stroke-width: 1.7; stroke-linecap: round; stroke-linejoin: round; }
 .outcome.rejected { background: var(--bad-wash); stroke: var(--bad); }

@@ -1,6 +1,6 @@
 import { diffHunks, type Hunk } from "../../core/change/unified-diff.ts";
 import { codePointLength } from "../../core/text/offsets.ts";
-import type { ChangedFiles } from "../../service/console/changes.ts";
+import type { ChangedFiles, FileChange } from "../../service/console/changes.ts";
 import { markWords } from "./mark-words.ts";
 import { PageRoom, ROW_CHARS, type Row, wrapped } from "./rows.ts";
 
@@ -13,7 +13,7 @@ export interface DiffPosition {
   row: number;
 }
 
-export type FileDiff = ChangedFiles["files"][number] & {
+export type FileDiff = FileChange & {
   rows: Row[];
   added: number;
   removed: number;
@@ -22,7 +22,7 @@ export type FileDiff = ChangedFiles["files"][number] & {
 
 /** One page of a diff. Unchanged text may be left out; changed text never is, only put off to a later page. */
 export function diffPage(
-  { files, total }: ChangedFiles,
+  { files, paths }: ChangedFiles,
   from: DiffPosition,
 ): { diffs: FileDiff[]; next?: DiffPosition } {
   const room = new PageRoom();
@@ -37,7 +37,7 @@ export function diffPage(
     if (next !== undefined) return { diffs, next: { file: from.file + index, row: next } };
   }
   const file = from.file + diffs.length;
-  return { diffs, next: file < total ? { file, row: 0 } : undefined };
+  return { diffs, next: file < paths.length ? { file, row: 0 } : undefined };
 }
 
 function countLines(hunks: Hunk[], sign: string): number {

@@ -6,7 +6,8 @@ import type { Row } from "./rows.ts";
 const MAX_CHANGED_WORDS = 80;
 /** The least share of the shorter side that must stay, for the two to count as versions of one text. */
 const MIN_KEPT = 0.4;
-const WORD = /[\p{L}\p{N}\p{M}_]+|[ \t]+|./gsu;
+/** Anything else is one character with what modifies it, so that no mark ends inside an emoji. */
+const WORD = /[\p{L}\p{N}\p{M}_]+|[ \t]+|\p{RI}{2}|.(?:[\p{Grapheme_Extend}\p{Emoji_Modifier}]|\u200D.)*/gsu;
 
 /** Marks the words that differ between each run of removed rows and the added rows after it. */
 export function markWords(rows: Row[]): Row[] {

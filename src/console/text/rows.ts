@@ -1,4 +1,4 @@
-import { lineEnd } from "../../core/text/lines.ts";
+import { lineEnd, lineStart, offsetOfLine } from "../../core/text/lines.ts";
 import { advanceCodePoints, type Range } from "../../core/text/offsets.ts";
 import { pageWeight } from "./hidden.ts";
 
@@ -60,17 +60,51 @@ export interface FilePosition {
   part: number;
 }
 
-/** One page of a text that starts at `offset`, on `from.line`. */
-export function pageOfText(text: string, offset: number, from: FilePosition): { rows: Row[]; next?: FilePosition } {
+export interface TextPage {
+  /** Together they are the exact text: the last row of a line ends with its LF. */
+  rows: Row[];
+  previous?: FilePosition;
+  next?: FilePosition;
+}
+
+export function pageOfText(text: string, from: FilePosition): TextPage {
+  const start = offsetOfLine(text, from.line);
+  const previous = startOfPageBefore(text, start, from);
   const room = new PageRoom();
   const rows: Row[] = [];
-  for (let at = offset, line = from.line; at < text.length; line++) {
-    const end = lineEnd(text, at);
-    const whole: Row = { kind: "same", text: text.slice(at, end), newLine: line };
-    const taken = room.fill(wrapped(whole), line === from.line ? from.part : 0);
+  for (let at = start, line = from.line; at < text.length; at = lineEnd(text, at) + 1, line++) {
+    const taken = room.fill(rowsOfLine(text, at, line), line === from.line ? from.part : 0);
     rows.push(...taken.rows);
-    if (taken.next !== undefined) return { rows, next: { line, part: taken.next } };
-    at = end + 1;
+    if (taken.next !== undefined) return { rows, previous, next: { line, part: taken.next } };
   }
-  return { rows };
+  return { rows, previous };
+}
+
+function rowsOfLine(text: string, at: number, line: number): Generator<Row> {
+  return wrapped({ kind: "same", text: text.slice(at, lineEnd(text, at) + 1), newLine: line });
+}
+
+/** As far back as a page can start and still reach `from`, whose line starts at `start`. */
+function startOfPageBefore(text: string, start: number, from: FilePosition): FilePosition | undefined {
+  if (start >= text.length) return start > 0 ? { line: 1, part: 0 } : undefined;
+  const room = new PageRoom();
+  let earliest: FilePosition | undefined;
+  for (let at = start, line = from.line; line > 0; at = lineStart(text, at - 1), line--) {
+    const rows = [...rowsOfLine(text, at, line)].slice(0, line === from.line ? from.part : undefined);
+    for (const [part, row] of [...rows.entries()].reverse()) {
+      room.fill([row]);
+      if (room.isFull) return earliest ?? { line, part };
+      earliest = { line, part };
+    }
+  }
+  return earliest;
+}
+
+/** A JSON value's leaves, each with its way down, such as `edits[0].match`. Nulls say nothing, and are left out. */
+export function* fieldsOf(value: unknown, name = ""): Generator<[name: string, text: string]> {
+  if (value === null || value === undefined) return;
+  if (typeof value !== "object") return yield [name, String(value)];
+  for (const [key, member] of Object.entries(value)) {
+    yield* fieldsOf(member, Array.isArray(value) ? `${name}[${key}]` : name ? `${name}.${key}` : key);
+  }
 }

@@ -1,79 +1,124 @@
 import { planRevert } from "../../core/change/revert.ts";
+import { LIMITS } from "../../core/limits.ts";
 import { revertPlacement } from "../../core/tree/revert-placement.ts";
-import { type Attempt, findAttempt, findRetryId } from "../../store/attempts.ts";
 import { type ChangedFile, findChangesets } from "../../store/changesets.ts";
+import { type FileAudit, findFailedAudits } from "../../store/file-audits.ts";
 import type { Caller } from "../caller.ts";
 import { load } from "../commit/state.ts";
 import { busy } from "../failures.ts";
 import { deltaOf, type FileDelta, leadingBatch, loadDeltas } from "../project/deltas.ts";
 import { revert } from "../project/write/revert.ts";
 import { type Failure, isFailure } from "../replies.ts";
-import { type Cause, causesOf } from "./rejection.ts";
+import { asUnreadable, type Unreadable } from "./file-version.ts";
+import { causesOf } from "./rejection.ts";
 
-const FILES_PER_PAGE = 20;
+export const FILES_PER_PAGE = 20;
+/** Each dry run names the work that is directly in the way, which may have later work in its own way. */
+const BLOCKER_ROUNDS = 10;
+
+export interface FileChange extends FileDelta {
+  targetId: string;
+  version: number;
+  /** If set, the delta is empty. */
+  unreadable?: Unreadable["code"];
+  failedAudit?: FileAudit;
+}
 
 export interface ChangedFiles {
-  total: number;
+  paths: string[];
   /** A page of them, from the one asked for. */
-  files: (FileDelta & { targetId: string; version: number })[];
-}
-
-/** `causes` is empty for an acceptance, and where the key's scope or an erasure hides them. */
-export type ExplainedAttempt = Attempt & { causes: Cause[] };
-
-export async function openAttempt(caller: Caller, id: string): Promise<ExplainedAttempt | undefined> {
-  const found = await findAttempt(caller.db, id);
-  if (!found) return undefined;
-  const { rejection, ...attempt } = found;
-  return { ...attempt, causes: rejection === null ? [] : causesOf(JSON.parse(rejection)) };
-}
-
-export async function retryOf(caller: Caller, rejected: Attempt): Promise<Attempt | undefined> {
-  const id = await findRetryId(caller.db, rejected);
-  return id === undefined ? undefined : findAttempt(caller.db, id);
+  files: FileChange[];
 }
 
 /** What an accepted changeset did. */
 export async function changesOf(caller: Caller, id: string, first: number): Promise<ChangedFiles> {
-  const { total, page } = await filesOf(caller, id, first);
-  const deltas = await loadDeltas(caller, id, page);
-  const files = page.flatMap(({ target_file_id: targetId, version }, index) => {
-    const delta = deltas[index];
-    return delta ? [{ ...delta, targetId, version }] : [];
-  });
-  return { total, files };
+  const [changeset] = await findChangesets(caller.db, [id]);
+  const all = changeset?.files ?? [];
+  const page = all.slice(first, first + FILES_PER_PAGE);
+  const [changes, failedAudits] = await Promise.all([
+    loadChanges(caller, id, page),
+    findFailedAudits(
+      caller.db,
+      page.map((file) => file.target_file_id),
+    ),
+  ]);
+  const files = changes.map((change) => ({
+    ...change,
+    failedAudit: failedAudits.find((audit) => audit.target_file_id === change.targetId),
+  }));
+  return { paths: all.map((file) => file.path), files };
 }
 
-/** What reverting it would do now. The dry run gives the verdict, but cuts its diffs, so they are made again here. */
+/** A file that cannot be read fails its whole load. Each is then loaded alone, to name it and show the others. */
+async function loadChanges(caller: Caller, id: string, files: ChangedFile[]): Promise<FileChange[]> {
+  const changeOf = (file: ChangedFile, delta: FileDelta): FileChange => ({
+    ...delta,
+    targetId: file.target_file_id,
+    version: file.version,
+    unreadable: delta.withheld && "outside_key_scope",
+  });
+  try {
+    const deltas = await loadDeltas(caller, id, files);
+    return files.flatMap((file, index) => (deltas[index] ? changeOf(file, deltas[index]) : []));
+  } catch (error) {
+    const unreadable = asUnreadable(error).code;
+    const batch = leadingBatch(files);
+    if (batch.length > 1) return (await Promise.all(batch.map((file) => loadChanges(caller, id, [file])))).flat();
+    return batch.map((file) => {
+      const empty = { file: { beforePath: file.path, afterPath: file.path }, before: "", splices: [] };
+      return { ...changeOf(file, empty), unreadable };
+    });
+  }
+}
+
+/** `blockerIds` is the later work that must be reverted along with the changeset. */
+export type RevertPreview = { blockerIds: string[] } & (
+  | { ok: true; changes: ChangedFiles }
+  | { ok: false; failure: Failure }
+);
+
+/** What reverting a changeset, and all that is in its way, would do now. */
 export async function previewRevert(
   caller: Caller,
   project: string,
   id: string,
   first: number,
-): Promise<ChangedFiles | Failure> {
-  const verdict = await revert(caller, { project, changeset_ids: [id], intent: "Preview", dry_run: true });
-  if (isFailure(verdict)) return verdict;
-  const { total, page } = await filesOf(caller, id, first);
-  const wanted = leadingBatch(page).map((file) => ({
+): Promise<RevertPreview> {
+  const ids = new Set([id]);
+  for (let round = 1; ; round++) {
+    const verdict = await revert(caller, { project, changeset_ids: [...ids], intent: "Preview", dry_run: true });
+    if (!isFailure(verdict)) return { blockerIds: [...ids].slice(1), ...(await undoing(caller, ids, first)) };
+    const known = ids.size;
+    for (const blocker of causesOf(verdict).flatMap((cause) => cause.blocking_changeset_ids ?? [])) ids.add(blocker);
+    if (ids.size === known || ids.size > LIMITS.changesetsPerRevert || round === BLOCKER_ROUNDS) {
+      return { ok: false, failure: verdict, blockerIds: [...ids].slice(1) };
+    }
+  }
+}
+
+/** The dry run gives the verdict, but cuts its diffs, so they are made again here. */
+async function undoing(
+  caller: Caller,
+  undone: Set<string>,
+  first: number,
+): Promise<{ ok: true; changes: ChangedFiles } | { ok: false; failure: Failure }> {
+  const changesets = await findChangesets(caller.db, [...undone]);
+  const changed = changesets.sort((a, b) => a.changeset_sequence - b.changeset_sequence).flatMap(({ files }) => files);
+  const byTarget = Map.groupBy(changed, (file) => file.target_file_id);
+  const all = [...byTarget.values()].flatMap((changes) => changes.find(({ edited }) => edited) ?? changes.slice(0, 1));
+  const wanted = leadingBatch(all.slice(first, first + FILES_PER_PAGE)).map((file) => ({
     id: file.target_file_id,
     since: file.edited ? file.version - 1 : undefined,
     with_events: true,
   }));
-  const undone = new Set([id]);
-  const files: ChangedFiles["files"] = [];
+  const files: FileChange[] = [];
   for (const target of (await load(caller, { targets: wanted })).targets) {
     const moved = target && revertPlacement(target.placement, target.events, undone);
     const plan = target && planRevert(target, undone);
     // Another writer came between the dry run and this load.
-    if (!target || !moved?.ok || !plan?.ok) return busy();
+    if (!target || !moved?.ok || !plan?.ok) return { ok: false, failure: busy() };
     const delta = deltaOf(target.placement, moved.placement, target.text, plan.splices);
     files.push({ ...delta, targetId: target.id, version: target.version });
   }
-  return { total, files };
-}
-
-async function filesOf(caller: Caller, id: string, first: number): Promise<{ total: number; page: ChangedFile[] }> {
-  const [changeset] = await findChangesets(caller.db, [id]);
-  const files = changeset?.files ?? [];
-  return { total: files.length, page: files.slice(first, first + FILES_PER_PAGE) };
+  return { ok: true, changes: { paths: all.map((file) => file.current_path), files } };
 }

@@ -1,11 +1,13 @@
 import { applySplices, type Splice } from "../../core/change/splice.ts";
 import { textAtVersion } from "../../core/change/timeline.ts";
 import type { DiffFile } from "../../core/change/unified-diff.ts";
+import type { EndingStyle } from "../../core/text/canonical.ts";
+import { sha256 } from "../../core/text/hash.ts";
 import type { Placement } from "../../core/tree/target.ts";
 import type { ChangedFile } from "../../store/changesets.ts";
 import type { Caller } from "../caller.ts";
 import { load, type Target } from "../commit/state.ts";
-import { TooMuchTextError } from "../failures.ts";
+import { DamagedTargetError, TooMuchTextError } from "../failures.ts";
 
 /** What happened to one file, in the form that a diff is made from. */
 export interface FileDelta {
@@ -14,6 +16,8 @@ export interface FileDelta {
   splices: Splice[];
   /** The key may not see the text that was changed, so there is no diff. */
   withheld?: true;
+  /** Of a file that exists on both sides. Stored text has only LF, so no diff shows them. */
+  endings?: [before: EndingStyle, after: EndingStyle];
 }
 
 /** A batch of files is loaded up to about this size, which leaves room for their steps. */
@@ -27,7 +31,8 @@ export function deltaOf(before: Placement | null, after: Placement, text: string
     beforeExecutable: before?.executable,
     afterExecutable: after.executable,
   };
-  if (file.beforePath !== null && file.afterPath !== null) return { file, before: text, splices };
+  if (file.beforePath !== null && file.afterPath !== null)
+    return { file, before: text, splices, endings: [before ?? after, after] };
   if (file.afterPath !== null)
     return { file, before: "", splices: [{ at: 0, removed: "", inserted: applySplices(text, splices) }] };
   if (file.beforePath !== null) return { file, before: text, splices: [{ at: 0, removed: text, inserted: "" }] };
@@ -73,5 +78,9 @@ function storedDelta(changesetId: string, changed: ChangedFile, target: Target |
   const event = target.events.find((each) => each.changeset_id === changesetId);
   const unmoved = { ...target.placement, path, deleted: false };
   const text = textAtVersion(target, step ? version - 1 : version);
+  // An altered step would otherwise pass for what the changeset did.
+  if (step && (sha256(text) !== step.beforeHash || applySplices(text, step.splices) !== target.text)) {
+    throw new DamagedTargetError();
+  }
   return deltaOf(event ? event.before : unmoved, event?.after ?? unmoved, text, step?.splices ?? []);
 }

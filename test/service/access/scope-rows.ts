@@ -141,12 +141,19 @@ export const ROUTE_ROWS: Record<string, RouteRow> = {
   "GET /console/files": urls((f) => [
     `/console/files?project=${f.project ?? ""}&folder=${f.path.split("/")[0]}`,
     `/console/files?project=${f.project ?? ""}`,
+    `/console/files?project=${f.project ?? ""}&at=1`,
   ]),
   "GET /console/files/:id": urls((f) => [
     `/console/files/${f.id}`,
     `/console/files/${f.id}?version=0`,
+    `/console/files/${f.id}?at=1`,
     `/console/files/${f.id}?version=${f.version}`,
   ]),
+  "GET /console/files/:id/download": urls((f) => [
+    `/console/files/${f.id}/download?version=0`,
+    `/console/files/${f.id}/download?at=1`,
+  ]),
+  "GET /console/changesets/:id/call": urls((f) => [`/console/changesets/${f.changesetId}/call`]),
   "GET /console/activity": urls((f) => ["/console/activity", `/console/activity?path=${f.path}`]),
   "GET /console/changesets/:id": urls((f) => [`/console/changesets/${f.changesetId}`]),
   "GET /console/changesets/:id/revert": {

@@ -1,0 +1,104 @@
+import { expect, onTestFinished, test } from "vitest";
+import { type Files, isCommit, swap } from "../service/project/support.ts";
+import { useService } from "../support/service.ts";
+import { pageOf, revertForm, type Shown, watchProject } from "./support.ts";
+
+const service = useService();
+const setUp = (files?: Files) => watchProject(service, files);
+
+/** What the page's form would send. */
+function formOf({ all }: Shown) {
+  const values = all(/<input (?:type="hidden" )?name="[^"]*" value="([^"]*)"/);
+  return Object.fromEntries(
+    all(/<input (?:type="hidden" )?name="([^"]*)" value=/).map((name, at) => [name, values[at] ?? ""]),
+  );
+}
+
+test("a revert previews against today's text, applies once, and is recorded under the person's key", async () => {
+  const { agent, get, post } = await setUp({ "a.txt": "one\ntwo\n", "b.txt": "b\n" });
+  const change = await agent.land([
+    { ...agent.at("a.txt"), edits: [swap("one", "1")] },
+    { ...agent.at("b.txt"), delete: true },
+    { path: "c.txt", content: "c\n" },
+  ]);
+  await agent.edit("a.txt", swap("two", "2"));
+  const path = `${pageOf(change)}/revert`;
+  const preview = await get(path);
+  expect(preview.all(/<tr class="(?:added|removed)">.*?<td class="sign">(.*?)<\/tr>/)).toEqual([
+    "−1",
+    "+one",
+    "+b",
+    "−c",
+  ]);
+  expect(await agent.tree()).toEqual({ "a.txt": "1\n2\n", "c.txt": "c\n" });
+
+  const form = revertForm();
+  const replies = [await post(path, form), await post(path, form)];
+  const [undo] = (await agent.call("history")).changes;
+  expect(undo).toMatchObject({ intent: "Undo", key_name: "ada" });
+  for (const { headers } of replies) expect(headers.get("location")).toBe(`/console${pageOf(undo)}`);
+  expect(await agent.tree()).toEqual({ "a.txt": "one\n2\n", "b.txt": "b\n" });
+  expect((await get(pageOf(change))).text).toContain("This was undone");
+  expect((await get(path)).text).toContain("This was already reverted");
+});
+
+/** Three keys change one line in turn. */
+async function contested() {
+  const watched = await setUp({ "a.txt": "n = 0\n", "b.txt": "m = 0\n" });
+  const change = async (name: string, edits: Record<string, string>) => {
+    const key = await watched.agent.rival({ name });
+    const entries = Object.entries(edits).map(async ([path, content]) => ({
+      path,
+      rev: (await key.read(path)).rev,
+      content,
+    }));
+    return key.land(await Promise.all(entries), { intent: `By ${name}` });
+  };
+  const first = await change("ann", { "a.txt": "n = 1\n" });
+  await change("bob", { "a.txt": "n = 2\n", "b.txt": "m = 2\n" });
+  const third = await change("cy", { "a.txt": "n = 3\n" });
+  return { ...watched, change, third, path: `${pageOf(first)}/revert` };
+}
+
+test("one button reverts a changeset, the work in its way, and the work in that work's way", async () => {
+  const { agent, get, post, change, path } = await contested();
+  await change("di", { "b.txt": "m = 4\n" });
+  const preview = await get(path);
+  expect(preview.intents).toEqual(["By di", "By cy", "By bob"]);
+  expect(preview.text).toMatch(/di in default.*cy in default.*bob in default.*Revert 4 changesets/);
+  expect(preview.rows).toEqual(["n = 3", "n = 0", "m = 4", "m = 0"]);
+  await post(path, formOf(preview));
+  expect(await agent.tree()).toEqual({ "a.txt": "n = 0\n", "b.txt": "m = 0\n" });
+});
+
+test("work that lands in the way after the preview is not undone unseen", async () => {
+  const { agent, get, post, change, path } = await contested();
+  const form = formOf(await get(path));
+  await change("di", { "a.txt": "n = 4\n" });
+  const refusal = await get((await post(path, form)).headers.get("location")?.replace("/console", "") ?? "");
+  expect(refusal.text).toMatch(/Rejected.*The work that it ran into.*By di/);
+  expect(await agent.text("a.txt")).toBe("n = 4\n");
+});
+
+test.each([
+  ["reply", true],
+  ["request", false],
+])("a revert whose %s is lost offers to be sent again, and applies once", async (_what, reaches) => {
+  const { agent, get, post } = await setUp({ "a.txt": "one\n" });
+  const path = `${pageOf(await agent.edit("a.txt", swap("one", "two")))}/revert`;
+  onTestFinished(() => service.setInterceptor(undefined));
+  service.setInterceptor(async (request, run) => {
+    if (!isCommit(request)) return run();
+    if (reaches) await run();
+    return "drop";
+  });
+  const lost = await post(path, formOf(await get(path)));
+  service.setInterceptor(undefined);
+  expect([lost.status, lost.heading]).toEqual([503, "Outcome unknown"]);
+  expect(await agent.text("a.txt")).toBe(reaches ? "one\n" : "two\n");
+
+  const { headers } = await post(path, formOf(lost));
+  const { changes } = await agent.call("history");
+  expect([changes.length, headers.get("location")]).toEqual([3, `/console${pageOf(changes[0])}`]);
+  expect(await agent.text("a.txt")).toBe("one\n");
+});
