@@ -1,6 +1,5 @@
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StreamableHTTPClientTransport } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
-import type { FetchLike } from "@modelcontextprotocol/sdk/shared/transport.js";
 import { z } from "zod";
 import manifest from "../package.json" with { type: "json" };
 
@@ -13,17 +12,13 @@ export interface ToolClient {
 }
 
 /** The official MCP client, connected with an API key to the service at `url`. */
-export async function connectToolClient(
-  url: string,
-  key: string,
-  { fetch, timeout }: { fetch?: FetchLike; timeout?: number } = {},
-): Promise<ToolClient> {
+export async function connectToolClient(url: string, key: string): Promise<ToolClient> {
   const client = new Client({ name: manifest.name, version: manifest.version });
   const requestInit = { headers: { authorization: `Bearer ${key}` } };
-  await client.connect(new StreamableHTTPClientTransport(new URL(`${url}/mcp`), { requestInit, fetch }));
+  await client.connect(new StreamableHTTPClientTransport(new URL(`${url}/mcp`), { requestInit }));
   return {
     call: async (tool, input) => {
-      const result = await client.callTool({ name: `patchdiff_${tool}`, arguments: input }, undefined, { timeout });
+      const result = await client.callTool({ name: `patchdiff_${tool}`, arguments: input });
       const { isError = false, content } = toolResult.parse(result);
       return { isError, text: content[0].text };
     },

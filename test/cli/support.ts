@@ -1,8 +1,19 @@
 import { execFile, execFileSync } from "node:child_process";
-import { existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import {
+  cpSync,
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join, relative } from "node:path";
-import { expect, onTestFinished } from "vitest";
+import { afterAll, expect, onTestFinished } from "vitest";
+import { buildCommand } from "../../infra/build/command.ts";
 import { packageRoot } from "../../infra/paths.ts";
 import { newProject } from "../service/project/support.ts";
 import type { Json } from "../support/mcp-client.ts";
@@ -11,8 +22,15 @@ import type { Service } from "../support/service.ts";
 export type Contents = Record<string, string | Buffer>;
 export type Folder = ReturnType<typeof newFolder>;
 
+// The command as a package has it, which starts several times sooner than its sources do.
+const built = mkdtempSync(join(tmpdir(), "patchdiff-test-"));
+afterAll(() => rmSync(built, { recursive: true, force: true }));
+for (const name of ["package.json", "bin"]) cpSync(join(packageRoot, name), join(built, name), { recursive: true });
+for (const name of ["node_modules", "migrations"]) symlinkSync(join(packageRoot, name), join(built, name));
+await buildCommand(join(built, "dist"));
+
 /** Starts the command with no variables but these. `ended` gives its exit code and output. */
-export function startCommand(args: string[], cwd: string, env: NodeJS.ProcessEnv = {}, root = packageRoot) {
+export function startCommand(args: string[], cwd: string, env: NodeJS.ProcessEnv = {}, root = built) {
   const { promise: ended, resolve } = Promise.withResolvers<{ code: number | null; stdout: string; stderr: string }>();
   const child = execFile(
     process.execPath,
