@@ -1,6 +1,9 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
 import { PGlite } from "@electric-sql/pglite";
 import { migrate } from "../migrate.ts";
 import { type Database, type StatementResult, WORKER_ROLE } from "./database.ts";
+import { DURABLE_START, DurableFiles, syncTree } from "./pglite-files.ts";
 
 type Row = Record<string, unknown>;
 
@@ -9,8 +12,10 @@ export const VACUUM_EVERY = 250;
 
 /** Embedded Postgres. It has one session, so transactions run one at a time. */
 export async function openPglite(directory: string): Promise<Database> {
-  const db = await PGlite.create(directory);
+  const isNew = !existsSync(join(directory, "PG_VERSION"));
+  const db = await PGlite.create({ fs: new DurableFiles(directory), startParams: DURABLE_START });
   try {
+    if (isNew) await syncTree(directory);
     await migrate(db);
     await db.exec(`grant pg_maintain to ${WORKER_ROLE}; set role ${WORKER_ROLE}`);
   } catch (error) {

@@ -1,4 +1,4 @@
-import { spawn } from "node:child_process";
+import { execFileSync, spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
 import { mkdtempSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
@@ -21,9 +21,9 @@ async function newHome({ embedded = !hasPostgres } = {}) {
 }
 
 /** Runs what `npm start` runs, until it has printed its greeting or has ended. */
-async function start(home: Awaited<ReturnType<typeof newHome>>) {
+async function start(home: Awaited<ReturnType<typeof newHome>>, command = manifest.scripts.start) {
   const env = { ...home, PATH: dirname(process.execPath) };
-  const child = spawn(manifest.scripts.start, { shell: true, cwd: packageRoot, env });
+  const child = spawn(command, { shell: true, cwd: packageRoot, env });
   // The pipes close only once every process that inherited them has gone.
   const ended = once(child, "close").then(([code]) => code);
   const stop = (signal: NodeJS.Signals) => {
@@ -41,7 +41,8 @@ async function start(home: Awaited<ReturnType<typeof newHome>>) {
     }
   });
   const exitCode = await Promise.race([greeted, ended]);
-  return { output, exitCode, stop, access: readLocalAccess(home.PATCHDIFF_DATA_DIR) as LocalAccess };
+  const access = readLocalAccess(home.PATCHDIFF_DATA_DIR) as LocalAccess;
+  return { output, exitCode, stop, access, pid: String(child.pid), ending: ended.then((code) => ({ code, output })) };
 }
 
 async function expectServing({ url, api_key }: LocalAccess) {
@@ -73,6 +74,38 @@ test("a first start prints a working key, which survives SIGINT and kill -9", { 
   expect(third).toMatchObject({ exitCode: undefined, access: first.access });
   await expectServing(third.access);
 });
+
+const STRACE = "/usr/bin/strace";
+const canWatchFiles = spawnSync(STRACE, ["-o", "/dev/null", "prlimit"]).status === 0;
+
+test.runIf(canWatchFiles)(
+  "PGlite syncs each commit before its reply; a failed write ends it, and loses none",
+  async () => {
+    const home = await newHome({ embedded: true });
+    const trace = join(home.PATCHDIFF_DATA_DIR, "trace");
+    // With -D the traced program keeps this process id.
+    const server = await start(
+      home,
+      manifest.scripts.start.replace("exec", `exec ${STRACE} -D -y -e fsync -o ${trace}`),
+    );
+    const logSyncs = () => readFileSync(trace, "utf8").match(/^fsync.*pg_wal\/0.*= 0$/gm)?.length ?? 0;
+    const agent = await connectClient(server.access.url, server.access.api_key);
+    const create = (path: string) => agent.call("commit", { intent: "Add", files: [{ path, content: "text\n" }] });
+    for (const path of ["a.txt", "b.txt", "c.txt"]) {
+      const before = logSyncs();
+      expect(await create(path)).toMatchObject({ status: "accepted" });
+      expect(logSyncs()).toBeGreaterThan(before);
+    }
+
+    execFileSync("prlimit", ["--pid", server.pid, "--fsize=1000"]);
+    expect(await create("d.txt").catch(() => ({}))).not.toMatchObject({ status: "accepted" });
+    expect(await server.ending).toEqual({ code: 2, output: expect.stringContaining("EFBIG: file too large") });
+
+    const { access } = await start(home);
+    const { files } = await (await connectClient(access.url, access.api_key)).call("search");
+    expect(files).toMatchObject([{ path: "a.txt" }, { path: "b.txt" }, { path: "c.txt" }]);
+  },
+);
 
 test("a second start on the same data directory or port is refused, and the first goes on", async () => {
   const [home, other] = [await newHome(), await newHome()];
