@@ -11,20 +11,29 @@ import { packageRoot } from "../paths.ts";
 import type { Inputs } from "./inputs.ts";
 
 const baseConfig = z.looseObject({
+  name: z.string(),
   main: z.string(),
+  kv_namespaces: z.array(z.looseObject({ binding: z.string(), id: z.string().optional() })),
   vars: z.record(z.string(), z.string()),
   ratelimits: z.array(z.looseObject({ simple: z.looseObject({}) })),
 });
 
+const namespaceList = z.array(z.object({ id: z.string(), title: z.string() }));
+type Namespaces = z.infer<typeof namespaceList>;
+
 const outputEntry = z.object({ targets: z.array(z.string()).default([]) });
 
 /** wrangler.toml with this deployment's settings. It holds no secret. */
-export async function deployedConfig(inputs: Inputs): Promise<string> {
+export async function deployedConfig(inputs: Inputs, existing: Namespaces = []): Promise<string> {
   const base = baseConfig.parse(parse(await readFile(join(packageRoot, "wrangler.toml"), "utf8")));
   const limit = inputs.rateLimit ?? Number(base.vars.PATCHDIFF_RATE_LIMIT);
+  // The title that wrangler gives a namespace which it creates.
+  const idOf = (binding: string): string | undefined =>
+    existing.find(({ title }) => title === `${base.name}-${binding.toLowerCase().replaceAll("_", "-")}`)?.id;
   return stringify({
     ...base,
     main: join(packageRoot, base.main),
+    kv_namespaces: base.kv_namespaces.map((namespace) => ({ id: idOf(namespace.binding), ...namespace })),
     placement: inputs.placement,
     vars: {
       ...base.vars,
@@ -51,25 +60,34 @@ export function checkBuild(inputs: Inputs): Promise<void> {
 
 /**
  * Deploys code, settings and secrets as one version, and gives its workers.dev URL if it has one.
- * The KV binding has no id, so wrangler creates a namespace the first time and keeps it afterwards.
+ * Wrangler creates the KV namespace if it is given no id. It does so before the upload, so one may be left from a
+ * deployment that failed, and a second of that title would be refused.
  */
 export function upload(inputs: Inputs): Promise<string | undefined> {
   return inProjectDir(inputs, async (directory) => {
+    const existing = namespaceList.parse(JSON.parse(await wrangler(directory, ["kv", "namespace", "list"])));
+    await writeFile(join(directory, "wrangler.toml"), await deployedConfig(inputs, existing));
     // A file, because every user of the machine can read a process's arguments.
     await writeFile(join(directory, "secrets.json"), JSON.stringify(secretsOf(inputs)), { mode: 0o600 });
     const outputFile = join(directory, "output.ndjson");
-    await promisify(execFile)(process.execPath, [WRANGLER, "deploy", "--secrets-file", "secrets.json"], {
-      cwd: directory,
-      // Wrangler writes NODE_ENV into the bundle, which must be the one that was tested.
-      env: { ...process.env, NODE_ENV: "production", WRANGLER_OUTPUT_FILE_PATH: outputFile },
-    }).catch((error: Error & { stderr?: string }) => {
-      throw new Error(`The Worker did not deploy.\n${error.stderr || error.message}`);
-    });
+    await wrangler(directory, ["deploy", "--secrets-file", "secrets.json"], { WRANGLER_OUTPUT_FILE_PATH: outputFile });
     const lines = (await readFile(outputFile, "utf8")).trim().split("\n");
     return lines
       .flatMap((line) => outputEntry.parse(JSON.parse(line)).targets)
       .find((url) => url.startsWith("https://"));
   });
+}
+
+/** Gives what the command printed. */
+async function wrangler(directory: string, args: string[], variables: object = {}): Promise<string> {
+  // Wrangler writes NODE_ENV into the bundle, which must be the one that was tested.
+  const env = { ...process.env, NODE_ENV: "production", WRANGLER_HIDE_BANNER: "true", ...variables };
+  try {
+    return (await promisify(execFile)(process.execPath, [WRANGLER, ...args], { cwd: directory, env })).stdout;
+  } catch (error) {
+    const { stderr, message } = error as Error & { stderr?: string };
+    throw new Error(`The Worker did not deploy.\n${stderr || message}`);
+  }
 }
 
 // Wrangler writes the ids of what it creates into its configuration, so it gets a copy.

@@ -2,7 +2,11 @@ import pg from "pg";
 import { WORKER_ROLE } from "../local/database.ts";
 import { withClient } from "../migrate.ts";
 
-const WRONG_PASSWORD = "28P01";
+/** Postgres says 28P01. Neon's proxy checks passwords itself, and gives all of its errors the code XX000. */
+function isWrongPassword(cause: unknown): boolean {
+  if (!(cause instanceof pg.DatabaseError)) return false;
+  return cause.code === "28P01" || (cause.code === "XX000" && cause.message.includes("password authentication failed"));
+}
 
 /** How the Worker's role stands towards the password in `workerUrl`. Changes nothing. */
 export async function checkLogin(ownerUrl: string, workerUrl: string): Promise<"none" | "works" | "differs"> {
@@ -24,9 +28,7 @@ export async function checkLogin(ownerUrl: string, workerUrl: string): Promise<"
   try {
     return await withClient(workerUrl, async () => "works" as const);
   } catch (error) {
-    if (error instanceof Error && error.cause instanceof pg.DatabaseError && error.cause.code === WRONG_PASSWORD) {
-      return "differs";
-    }
+    if (error instanceof Error && isWrongPassword(error.cause)) return "differs";
     throw error;
   }
 }

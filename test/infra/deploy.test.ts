@@ -2,7 +2,7 @@ import { execFile } from "node:child_process";
 import { once } from "node:events";
 import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
-import type { AddressInfo } from "node:net";
+import { type AddressInfo, createServer as createSocketServer } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { promisify } from "node:util";
@@ -50,17 +50,25 @@ function quietWrangler() {
 /** Answers as much of Cloudflare's API as wrangler needs. As the proxy too, it keeps wrangler from going elsewhere. */
 async function fakeCloudflare() {
   const cloud = { requests: [] as string[], uploads: [] as Json[], refuseUploads: false };
+  const namespaces = [{ id: "kv0", title: "another-workers" }];
   const server = createServer(async (request, response) => {
     const route = `${request.method} ${request.url?.replace(/^\/accounts\/\w+|\?.*/g, "")}`;
     cloud.requests.push(route);
     const body = new Response(Buffer.concat(await request.toArray()), { headers: request.headers as Json });
     const answer = (status: number, fields: object) =>
-      response.writeHead(status).end(JSON.stringify({ success: status === 200, errors: [], ...fields }));
+      response
+        .writeHead(status, { "content-type": "application/json" })
+        .end(JSON.stringify({ success: status === 200, errors: [], ...fields }));
     const failure = (status: number, code: number) => answer(status, { errors: [{ code, message: "Refused" }] });
     if (route === "PUT /workers/scripts/patchdiff" || route === "POST /workers/scripts/patchdiff/versions") {
       if (cloud.refuseUploads) return failure(400, 100_328);
       cloud.uploads.push(JSON.parse((await body.formData()).get("metadata") as string));
       return answer(200, { result: { id: "1", resources: { script: {} } } });
+    }
+    if (route === "POST /storage/kv/namespaces") {
+      const { title }: Json = await body.json();
+      if (namespaces.some((namespace) => namespace.title === title)) return failure(400, 10_014);
+      namespaces.push({ id: `kv${namespaces.length}`, title });
     }
     if (cloud.uploads.length === 0 && /^GET .workers.\w+.patchdiff/.test(route)) return failure(404, 10_007);
     const results: Record<string, unknown> = {
@@ -68,8 +76,8 @@ async function fakeCloudflare() {
       "GET /workers/services/patchdiff": { default_environment: { script: { tag: "1" } } },
       "GET /workers/scripts/patchdiff/deployments": { deployments: [] },
       "GET /workers/scripts/patchdiff/secrets": [],
-      "GET /storage/kv/namespaces": [],
-      "POST /storage/kv/namespaces": { id: "kv1" },
+      "GET /storage/kv/namespaces": /[?&]page=[2-9]/.test(request.url ?? "") ? [] : namespaces,
+      "POST /storage/kv/namespaces": namespaces.at(-1),
       "GET /workers/workers/patchdiff": { subdomain: { enabled: true } },
       "GET /workers/subdomain": { subdomain: "test" },
     };
@@ -89,6 +97,16 @@ async function fakeCloudflare() {
     server.close().closeAllConnections();
   });
   return cloud;
+}
+
+/** Answers a login on loopback as Neon's proxy does when it refuses one, and gives an address for that. */
+async function refusingProxy(message: string) {
+  const error = Buffer.from(`E....SERROR\0CXX000\0M${message}\0\0`);
+  error.writeInt32BE(error.length - 1, 1);
+  const proxy = createSocketServer((socket) => socket.on("error", () => {}).once("data", () => socket.end(error)));
+  await once(proxy.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => void proxy.close());
+  return `postgres://patchdiff_worker:3@127.0.0.1:${(proxy.address() as AddressInfo).port}/db`;
 }
 
 test("the Worker gets its own role through the pooler, and a place near the database", () => {
@@ -148,7 +166,7 @@ describe("with the local stack as the deployed Worker", () => {
 
   // A role belongs to a whole server, so this has a server of its own.
   test.runIf(findPostgresBin())(
-    "an owner like Neon's deploys, and a password changes only on request and after the upload",
+    "an owner like Neon's deploys, also after a failed first try, and a password changes only on request and after the upload",
     { timeout: 240_000 },
     async () => {
       const cluster = await startCluster();
@@ -164,6 +182,9 @@ describe("with the local stack as the deployed Worker", () => {
       const deployAs = (workerUrl: string, rotatePassword = false) =>
         deploy({ ...inputs, workerUrl }, { url: service.url, rotatePassword }, (line) => output.push(line));
 
+      cloud.refuseUploads = true;
+      await expect(deployAs(first)).rejects.toThrow("Refused");
+      cloud.refuseUploads = false;
       await deployAs(first);
       expect((await run(first, "select from cloud_target_files")).rowCount).toBe(0);
       await expect(run(first, "select key_hash from api_keys")).rejects.toThrow("permission denied");
@@ -186,6 +207,11 @@ describe("with the local stack as the deployed Worker", () => {
       cloud.refuseUploads = false;
       await deployAs(second, true);
       expect([await checkLogin(ownerUrl, first), await checkLogin(ownerUrl, second)]).toEqual(["differs", "works"]);
+
+      const wrongPassword = await refusingProxy("password authentication failed for user 'patchdiff_worker'");
+      expect(await checkLogin(ownerUrl, wrongPassword)).toBe("differs");
+      const asleep = await refusingProxy("Couldn't connect to compute node");
+      await expect(checkLogin(ownerUrl, asleep)).rejects.toThrow("compute node");
 
       expect(cloud.requests.filter((route) => /^CONNECT|^POST .storage/.test(route))).toEqual([
         "POST /storage/kv/namespaces",
