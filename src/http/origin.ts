@@ -17,10 +17,15 @@ export const refuseUnsafeAddress = createMiddleware<AppEnv>(async (c, next) => {
   return next();
 });
 
-/** Keeps pages of other sites from using the service through a visitor's browser. */
+/**
+ * Keeps pages of other sites from using the service through a visitor's browser. A deployed /mcp is exempt: some
+ * hosts' servers send their own Origin, and it reads no cookie and can be reached by anyone in any case.
+ */
 export const refuseForeignOrigin = createMiddleware<AppEnv>(async (c, next) => {
   const origin = c.req.header("origin");
-  if (origin !== undefined && origin !== new URL(c.req.url).origin) {
+  const url = new URL(c.req.url);
+  const isExempt = c.req.path === "/mcp" && !LOOPBACK_HOSTS.includes(url.hostname);
+  if (origin !== undefined && origin !== url.origin && !isExempt) {
     const detail = "Pages of other sites may not call this service. Call it from a server, without an Origin header.";
     throw forbidden("foreign_origin", detail);
   }

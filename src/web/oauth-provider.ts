@@ -16,6 +16,8 @@ export const OAUTH_PATHS = {
 
 const GRANT_IDLE_SECONDS = 30 * 24 * 60 * 60;
 const MAX_KV_KEY_BYTES = 512;
+/** KV takes one write a second to a key, and a client redeems its code sooner than that after consent. */
+const KV_RETRY_DELAYS_MS = [1100, 1500, 2000];
 
 /** Taken from the request, so that one Worker serves each of its host names with no setting. */
 export function issuerOf(c: Context): string {
@@ -34,8 +36,10 @@ export function authorizationServer(c: Context<AppEnv>): OAuthAuthorizationServe
     authorizeEndpoint: OAUTH_PATHS.authorize,
     tokenEndpoint: OAUTH_PATHS.token,
     clientRegistrationEndpoint: OAUTH_PATHS.register,
-    // On, it would let anyone make the Worker fetch a URL.
-    clientIdMetadataDocumentEnabled: false,
+    // Anyone can make the Worker fetch such a document. Cloudflare keeps that to public hosts; the local stack could not.
+    clientIdMetadataDocumentEnabled: !c.env.PATCHDIFF_SQL_ENDPOINT,
+    // Such as cursor://. Another app can claim a scheme, but PKCE makes a code useless to it.
+    allowPrivateUseRedirectUris: true,
     refreshTokenIdleTTL: GRANT_IDLE_SECONDS,
     tokenExchangeCallback: async ({ userId }) => {
       if (await isLiveKey(c.var.database, userId)) return;
@@ -52,11 +56,23 @@ export function grantStore(c: Context<AppEnv>): GrantStore {
   return {
     OAUTH_KV: {
       get: async (key: string, options: object) => (utf8Length(key) > MAX_KV_KEY_BYTES ? null : kv.get(key, options)),
-      put: kv.put.bind(kv),
-      delete: kv.delete.bind(kv),
+      put: (key: string, value: string, options: object) => patiently(() => kv.put(key, value, options)),
+      delete: (key: string) => patiently(() => kv.delete(key)),
       list: kv.list.bind(kv),
     },
   };
+}
+
+async function patiently(write: () => Promise<void>): Promise<void> {
+  for (const delay of KV_RETRY_DELAYS_MS) {
+    try {
+      return await write();
+    } catch (error) {
+      if (!String(error).includes("429 Too Many Requests")) throw error;
+      await new Promise((resolve) => setTimeout(resolve, delay));
+    }
+  }
+  return write();
 }
 
 /** The key that an access token stands for. Whether that key is still live is for Postgres to say. */

@@ -18,6 +18,9 @@ export const consentHeaders = createMiddleware(async (c, next) => {
 });
 
 export function consentPage(client: ConsentDescription, problem?: string): JSX.Element {
+  // Under any other scheme, the host is only what the app chose to write there.
+  const { protocol } = new URL(client.redirectUri);
+  const isWeb = protocol === "https:" || protocol === "http:";
   return (
     <Document title="Connect an app">
       <h1>Connect an app</h1>
@@ -28,10 +31,17 @@ export function consentPage(client: ConsentDescription, problem?: string): JSX.E
             <Text value={client.clientName} max={100} />
           </strong>{" "}
           asks to use your files. Nobody has checked that name.
+          {client.clientDomain && (
+            <>
+              {" "}
+              It is published by <strong>{client.clientDomain}</strong>.
+            </>
+          )}
         </p>
         <p>
-          Access will be sent to <strong>{client.redirectHost}</strong>
-          {client.redirectIsLoopback && ", a program on this computer"}, at{" "}
+          Access will be sent to{" "}
+          <strong>{isWeb ? client.redirectHost : `the app on this computer that opens ${protocol} links`}</strong>
+          {isWeb && client.redirectIsLoopback && ", a program on this computer"}, at{" "}
           <code>
             <Text value={new URL(client.redirectUri).href} max={300} />
           </code>

@@ -2,6 +2,7 @@ import {
   AuthorizationError,
   type AuthRequest,
   authorizationErrorRedirect,
+  CimdFetchError,
   type OAuthHelpers,
 } from "@cloudflare/workers-oauth-provider";
 import { type Context, Hono } from "hono";
@@ -21,6 +22,9 @@ export const consentRoutes = new Hono<AppEnv>().use(consentHeaders, csrf()).on([
     if (c.req.method === "POST") return await decide(c, oauth, request);
     return await c.html(consentPage(await oauth.describeConsent(request)));
   } catch (error) {
+    if (error instanceof CimdFetchError) {
+      return c.html(refusalPage("Its client ID is the address of a document that is missing or not valid."), 400);
+    }
     if (!(error instanceof AuthorizationError)) throw error;
     // Anyone can register a client, so redirecting with no click would make this an open redirector (RFC 9700, 4.11.2).
     return c.html(refusalPage(error.description), 400);
