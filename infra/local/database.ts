@@ -10,6 +10,9 @@ export type StatementResult = {
   rows: (string | null)[][];
 };
 
+/** Thrown for want of a connection, so before anything ran. */
+export class ConnectError extends Error {}
+
 /** A migrated database, behind the gateway. */
 export type Database = {
   /** Runs the statements as the Worker's role, in one transaction with these modes (`read only`, say). */

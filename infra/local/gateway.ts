@@ -1,9 +1,10 @@
 import { hash, randomBytes, timingSafeEqual } from "node:crypto";
 import { once } from "node:events";
-import { createServer, type IncomingHttpHeaders, type IncomingMessage } from "node:http";
+import { createServer, type IncomingHttpHeaders, type IncomingMessage, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
 import { z } from "zod";
-import { type Database, type Statement, WORKER_ROLE } from "./database.ts";
+import { NEON_BYTES_EACH_WAY } from "../../src/store/errors.ts";
+import { ConnectError, type Database, type Statement, WORKER_ROLE } from "./database.ts";
 
 export type SqlRequest = { queries: Statement[] };
 export type SqlReply = { status: number; body: object };
@@ -31,12 +32,11 @@ export async function startGateway(database: Database, intercept: Interceptor = 
     try {
       const reply = hasPassword(request, password)
         ? await answer(request, database, intercept)
-        : { status: 401, body: { message: "password authentication failed" } };
+        : proxyError(400, `password authentication failed for user '${WORKER_ROLE}'`);
       if (reply === "drop") return void response.destroy();
-      const body = Buffer.from(JSON.stringify(reply.body));
-      response.writeHead(reply.status, { "content-type": "application/json", "content-length": body.length }).end(body);
+      send(response, reply);
     } catch (error) {
-      response.writeHead(500, { "content-type": "application/json" }).end(JSON.stringify({ message: String(error) }));
+      send(response, proxyError(500, String(error)));
     }
   });
   await once(server.listen(0, "127.0.0.1"), "listening");
@@ -52,6 +52,14 @@ export async function startGateway(database: Database, intercept: Interceptor = 
   };
 }
 
+function send(response: ServerResponse, reply: SqlReply): void {
+  const body = Buffer.from(JSON.stringify(reply.body));
+  // Neon also rolls back. Here the transaction has ended, but only one that writes nothing has so large a reply.
+  if (body.length > NEON_BYTES_EACH_WAY) send(response, tooLarge(507, "response"));
+  else
+    response.writeHead(reply.status, { "content-type": "application/json", "content-length": body.length }).end(body);
+}
+
 function hasPassword(request: IncomingMessage, password: string): boolean {
   const offered = URL.parse(String(request.headers["neon-connection-string"]))?.password ?? "";
   return timingSafeEqual(hash("sha256", offered, "buffer"), hash("sha256", password, "buffer"));
@@ -63,8 +71,10 @@ async function answer(
   intercept: Interceptor,
 ): Promise<SqlReply | "drop"> {
   if (request.method !== "POST" || request.url !== "/sql") return { status: 404, body: { message: "Use POST /sql." } };
-  const parsed = requestBody.safeParse(JSON.parse(Buffer.concat(await request.toArray()).toString()));
-  if (!parsed.success) return { status: 400, body: { message: z.prettifyError(parsed.error) } };
+  const bytes = Buffer.concat(await request.toArray());
+  if (bytes.length > NEON_BYTES_EACH_WAY) return tooLarge(413, "request");
+  const parsed = requestBody.safeParse(JSON.parse(bytes.toString()));
+  if (!parsed.success) return proxyError(400, z.prettifyError(parsed.error));
   const body = parsed.data;
   const queries = "queries" in body ? body.queries : [body];
   return intercept({ queries }, async () => {
@@ -88,12 +98,23 @@ function transactionModes(headers: IncomingHttpHeaders): string {
     .join(", ");
 }
 
-/** The driver reads a SQLSTATE only from a 400, so only Postgres's own errors get that status. */
+/** As Neon's proxy answers: 500 if it got no connection, and 400 once it had one, whoever failed. */
 function failureReply(error: Error): SqlReply {
-  if (!("severity" in error)) return { status: 503, body: { message: `Postgres is unavailable: ${error.message}` } };
+  if (!(error instanceof ConnectError)) return postgresError(400, error) ?? proxyError(400, "connection closed");
+  return postgresError(500, error.cause as Error) ?? proxyError(500, "Couldn't connect to compute node");
+}
+
+function postgresError(status: number, error: Error): SqlReply | undefined {
+  if (!("severity" in error)) return undefined;
   // PGlite adds the query and its parameters, which Neon does not send back.
-  return {
-    status: 400,
-    body: { ...error, message: error.message, query: undefined, params: undefined, queryOptions: undefined },
-  };
+  const unsent = { query: undefined, params: undefined, queryOptions: undefined };
+  return { status, body: { ...error, message: error.message, ...unsent } };
+}
+
+function proxyError(status: number, message: string): SqlReply {
+  return { status, body: { message, code: "" } };
+}
+
+function tooLarge(status: number, what: string): SqlReply {
+  return proxyError(status, `${what} is too large (max is ${NEON_BYTES_EACH_WAY} bytes)`);
 }

@@ -1,14 +1,14 @@
 import pg from "pg";
 import { migrateUrl, runScript, withClient } from "../migrate.ts";
-import { type Database, type Statement, type StatementResult, WORKER_ROLE } from "./database.ts";
+import { ConnectError, type Database, type Statement, type StatementResult, WORKER_ROLE } from "./database.ts";
 
 const POOL_SIZE = 20;
 const MAX_PREPARED_STATEMENTS = 256;
 
-export async function openPostgres(databaseUrl: string): Promise<Database> {
+export async function openPostgres(databaseUrl: string, workerUrl?: string): Promise<Database> {
   await migrateUrl(databaseUrl);
   const pool = new pg.Pool({
-    connectionString: databaseUrl,
+    connectionString: workerUrl ?? databaseUrl,
     max: POOL_SIZE,
     pipeline: true,
     idleTimeoutMillis: 60_000,
@@ -17,11 +17,12 @@ export async function openPostgres(databaseUrl: string): Promise<Database> {
     onConnect: async (client) => {
       // Unheard, a lost connection would end the process. Its queries are rejected too, and report it.
       client.on("error", () => {});
-      await client.query(`set role ${WORKER_ROLE}; set search_path = public`);
+      if (!workerUrl) await client.query(`set role ${WORKER_ROLE}; set search_path = public`);
     },
   });
   pool.on("error", () => {});
-  const prepare = statementPreparer();
+  // A pooler keeps no session, and so no prepared statement.
+  const prepare = statementPreparer(workerUrl ? 0 : MAX_PREPARED_STATEMENTS);
   return {
     transact: (statements, modes) => transact(pool, statements.map(prepare), modes),
     queryAsOwner: (sql, params) =>
@@ -33,10 +34,10 @@ export async function openPostgres(databaseUrl: string): Promise<Database> {
 }
 
 /** Names each distinct SQL text, so that a connection parses it once. */
-function statementPreparer(): (statement: Statement) => pg.QueryArrayConfig {
+function statementPreparer(limit: number): (statement: Statement) => pg.QueryArrayConfig {
   const names = new Map<string, string>();
   return ({ query, params }) => {
-    if (!names.has(query) && names.size < MAX_PREPARED_STATEMENTS) names.set(query, `s${names.size}`);
+    if (!names.has(query) && names.size < limit) names.set(query, `s${names.size}`);
     // Like Neon, never the simple protocol, which would take several commands in one text.
     return { name: names.get(query), text: query, values: params, rowMode: "array", queryMode: "extended" };
   };
@@ -44,7 +45,7 @@ function statementPreparer(): (statement: Statement) => pg.QueryArrayConfig {
 
 /** One round trip: nothing waits for an answer. After an error, Postgres turns the COMMIT into a rollback. */
 async function transact(pool: pg.Pool, queries: pg.QueryArrayConfig[], modes: string): Promise<StatementResult[]> {
-  const client = await pool.connect();
+  const client = await pool.connect().catch((cause) => Promise.reject(new ConnectError("No connection", { cause })));
   const { stream } = client.connection;
   stream.cork();
   const sent = [client.query(`begin ${modes}`), ...queries.map((query) => client.query(query)), client.query("commit")];

@@ -16,6 +16,8 @@ export type StackOptions = {
   port: number;
   /** Unset means PGlite, inside `dataDir`. */
   databaseUrl?: string;
+  /** A login as the Worker's own role, which may lead through a pooler. Unset, the owner takes that role on. */
+  workerUrl?: string;
   /** Unset means a random one. */
   adminToken?: string;
   /** This and `rateLimit` default to the values in wrangler.toml. */
@@ -50,7 +52,7 @@ export async function startStack(options: StackOptions): Promise<Stack> {
   parts.defer(claimDataDir(dataDir));
 
   const database = await (options.databaseUrl
-    ? openPostgres(options.databaseUrl)
+    ? openPostgres(options.databaseUrl, options.workerUrl)
     : openPglite(join(dataDir, "pglite")));
   parts.defer(database.close);
   const gateway = await startGateway(database, options.intercept);

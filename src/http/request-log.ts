@@ -2,6 +2,7 @@ import { createMiddleware } from "hono/factory";
 import { routePath } from "hono/route";
 import type { Caller } from "../service/caller.ts";
 import { openDatabase } from "../service/environment.ts";
+import { describeError } from "../service/failures.ts";
 import { log } from "../service/log.ts";
 import type { AppEnv } from "../web/context.ts";
 
@@ -22,6 +23,7 @@ export const trackRequest = createMiddleware<AppEnv>(async (c, next) => {
     key_id: caller?.key.key_id,
     outcome: c.res.status < 400 ? "ok" : "failed",
     ...c.var.summary,
+    ...(c.var.summary?.outcome === "outcome_unknown" && { error: describeError(database.lastError) }),
     duration_ms: Date.now() - startedAt,
     database_trips: database.trips,
     parses: caller?.usage.parses,

@@ -58,6 +58,11 @@ export function failureOf(error: unknown): Failure {
       return versionWithheld();
     case "too_much_text":
       return tooMuchText();
+    case "too_large_to_send": {
+      const detail =
+        "This call needs more than the database takes at once. Nothing was written. Split it into smaller ones.";
+      return failure("invalid_argument", "request_too_large", detail);
+    }
     case "stored_text_damaged":
       return damaged();
     case "lock_timeout":

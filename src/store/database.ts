@@ -1,6 +1,7 @@
 import { type NeonQueryFunction, neon, neonConfig } from "@neondatabase/serverless";
 import type { z } from "zod";
-import { DatabaseError, isDatabaseError, neverRan } from "./errors.ts";
+import { utf8Length } from "../core/text/offsets.ts";
+import { DatabaseError, isDatabaseError, NEON_BYTES_EACH_WAY } from "./errors.ts";
 import { gathering, type Send, type Statement } from "./gather.ts";
 
 /** Longer than the longest wait for a lock, so that Postgres normally gives up first. */
@@ -32,6 +33,8 @@ let driver: { url: string; sql: NeonQueryFunction<false, false> } | undefined;
  */
 export class Database implements Db {
   trips = 0;
+  /** For the log, since a use case may answer for a failure without throwing it. */
+  lastError: DatabaseError | undefined;
   /** Whether a query has put the key given to `asKey` to Postgres, and whether it was refused. */
   keyState: "unchecked" | "checked" | "refused" = "unchecked";
   readonly #settings: ConnectionSettings;
@@ -83,8 +86,9 @@ export class Database implements Db {
           { isolationLevel: "ReadCommitted", fetchOptions: { signal: timeout.signal } },
         );
       } catch (cause) {
+        this.lastError = new DatabaseError(cause);
         const delay = RECONNECT_DELAYS_MS[attempt];
-        if (delay === undefined || !neverRan(cause)) throw new DatabaseError(cause);
+        if (delay === undefined || !this.lastError.neverRan) throw this.lastError;
         await new Promise((resolve) => setTimeout(resolve, delay));
       } finally {
         clearTimeout(timer);
@@ -97,9 +101,17 @@ async function lastRows<Row>(row: z.ZodType<Row>, results: Promise<unknown[][]>)
   return ((await results).at(-1) ?? []).map((value) => row.parse(value));
 }
 
+/** Neon may cut off an upload that is too large, and a cut would look like a write whose outcome is unknown. */
+async function fetchWithinLimit(url: string, request: RequestInit & { body: string }): Promise<Response> {
+  const mayBeTooLarge = request.body.length * 3 > NEON_BYTES_EACH_WAY;
+  if (mayBeTooLarge && utf8Length(request.body) > NEON_BYTES_EACH_WAY) return new Response(null, { status: 413 });
+  return fetch(url, request);
+}
+
 // The HTTP driver holds no connection, so requests can share it.
 function driverFor({ url, endpoint }: ConnectionSettings): NeonQueryFunction<false, false> {
   if (driver?.url !== url) {
+    neonConfig.fetchFunction = fetchWithinLimit;
     if (endpoint) neonConfig.fetchEndpoint = endpoint;
     driver = { url, sql: neon(url) };
   }

@@ -1,9 +1,15 @@
 import { NeonDbError } from "@neondatabase/serverless";
+import { z } from "zod";
+
+/** The most that Neon's proxy takes in a request, or gives in a reply. */
+export const NEON_BYTES_EACH_WAY = 64 * 1024 * 1024;
 
 export type DatabaseErrorKind =
   | "key_refused"
   | "version_withheld"
   | "too_much_text"
+  /** The request or its reply was too large for Neon, which ran nothing or rolled it back. */
+  | "too_large_to_send"
   | "stored_text_damaged"
   | "lock_timeout"
   /** Rolled back because of a rival; trying again may succeed. */
@@ -27,38 +33,59 @@ const KIND_OF_SQLSTATE: Record<string, DatabaseErrorKind> = {
 /** Connection failures, shutdowns, system and internal errors can all strike during COMMIT. */
 const OUTCOME_UNKNOWN = /^(08|57P|58|XX|40003)/;
 
-/** Neon's proxy failed to wake or reach the compute. It says so with a 500, and so with no SQLSTATE. */
-const NEVER_CONNECTED =
-  /^Server error \(HTTP status 5\d\d\).*"message":"(Control plane request failed|Couldn't connect to compute node|Failed to acquire permit to connect)/;
+/** Postgres is starting up, has no free connection, or refuses the login or the database's name. */
+const CONNECTION_REFUSED = /^(57P03|53300|28...|3D000)$/;
 
-/** Postgres is starting up or has no free connection. */
-const CONNECTION_REFUSED = ["57P03", "53300"];
+/** Why Neon's proxy or pooler gave a request no connection. They have no SQLSTATEs of their own, only these words. */
+const TURNED_AWAY: Record<string, RegExp> = {
+  "no compute": /^(Control plane request failed|Couldn't connect to compute node|The (requested )?endpoint )/,
+  "too many connections": /^(Too many connections|Failed to acquire permit|no more connections|query_wait_timeout)/,
+  "wrong password": /^password authentication failed/,
+  "address not allowed": /^This IP address /,
+  "over quota": /^Your [\w ]+ has exceeded the [\w ]+ quota/,
+};
+/** What the proxy and the pooler put in place of a SQLSTATE. With any other, the words are Postgres's. */
+const NO_SQLSTATE = ["", "XX000", "08P01"];
 
-/** Whether the statement surely never ran, so that even a write may be sent again. */
-export function neverRan(cause: unknown): boolean {
-  if (!(cause instanceof NeonDbError)) return false;
-  return cause.code ? CONNECTION_REFUSED.includes(cause.code) : NEVER_CONNECTED.test(cause.message);
+const TOO_LARGE_STATUSES = [413, 507];
+
+const errorBody = z.object({ message: z.string(), code: z.string().catch("") });
+
+/** The driver reads the body of a 400. That of any other status it only quotes, and the SQLSTATE is in there. */
+function answerOf(cause: unknown): { status?: number; message: string; code: string } {
+  if (!(cause instanceof NeonDbError)) return { message: "", code: "" };
+  const [, status, body = ""] = /^Server error \(HTTP status (\d+)\): (.*)/s.exec(cause.message) ?? [];
+  if (cause.code || !status) return { message: cause.message, code: cause.code ?? "" };
+  try {
+    return { status: Number(status), ...errorBody.parse(JSON.parse(body)) };
+  } catch {
+    return { status: Number(status), message: "", code: "" };
+  }
 }
 
-function kindOf(cause: unknown, sqlState: string | undefined): DatabaseErrorKind {
-  if (neverRan(cause)) return "refused";
-  if (!sqlState || OUTCOME_UNKNOWN.test(sqlState)) return "unreachable";
-  return KIND_OF_SQLSTATE[sqlState] ?? "refused";
+function classify(cause: unknown): { kind: DatabaseErrorKind; clue?: string; neverRan?: true } {
+  const { status, message, code } = answerOf(cause);
+  const clue = code || (status ? `HTTP status ${status}` : undefined);
+  if (status && TOO_LARGE_STATUSES.includes(status)) return { kind: "too_large_to_send", clue };
+  if (CONNECTION_REFUSED.test(code)) return { kind: "refused", clue, neverRan: true };
+  const [reason] = Object.entries(TURNED_AWAY).find(([, words]) => words.test(message)) ?? [];
+  if (reason && NO_SQLSTATE.includes(code)) return { kind: "refused", clue: reason, neverRan: true };
+  if (!code || OUTCOME_UNKNOWN.test(code)) return { kind: "unreachable", clue };
+  return { kind: KIND_OF_SQLSTATE[code] ?? "refused", clue };
 }
 
-/** Its message is only the kind and a status code: Postgres's own can quote document text, and must not be logged. */
+/** Its message is only the kind and a clue: Postgres's own can quote document text, and must not be logged. */
 export class DatabaseError extends Error {
   override readonly name = "DatabaseError";
   readonly kind: DatabaseErrorKind;
+  /** Whether the statement surely never ran, so that even a write may be sent again. */
+  readonly neverRan: boolean;
 
   constructor(cause: unknown) {
-    const sqlState = cause instanceof NeonDbError ? cause.code : undefined;
-    const httpStatus =
-      cause instanceof NeonDbError ? /^Server error \((HTTP status \d+)/.exec(cause.message)?.[1] : undefined;
-    const kind = kindOf(cause, sqlState);
-    const clue = sqlState || httpStatus;
+    const { kind, clue, neverRan = false } = classify(cause);
     super(clue ? `${kind} (${clue})` : kind, { cause });
     this.kind = kind;
+    this.neverRan = neverRan;
   }
 }
 

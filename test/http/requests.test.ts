@@ -143,22 +143,7 @@ describe("requests", () => {
       { tool: "patchdiff_commit", outcome: "rejected", code: "match_absent" },
       { tool: "patchdiff_read", code: "unknown_argument" },
       { code: "database_unavailable", error: "DatabaseError: refused (22P02)" },
-      { code: "database_unavailable", error: "DatabaseError: unreachable (HTTP status 500)" },
+      { code: "database_unavailable", error: "DatabaseError: refused (22P02)" },
     ]);
-  });
-
-  test.each<[number, object, number, string]>([
-    [500, { message: "Couldn't connect to compute node", code: "" }, 2, "accepted"],
-    [400, { message: "the database system is starting up", code: "57P03" }, 1, "accepted"],
-    [500, { message: "Control plane request failed", code: "" }, 3, "failed"],
-    [502, { message: "Bad gateway" }, 1, "outcome_unknown"],
-    [400, { message: "Query cancelled, connection was terminated", code: "08P01" }, 1, "outcome_unknown"],
-  ])("a commit that Neon answers with %i %j, %i times, is %s", async (status, body, times, outcome) => {
-    const agent = await service.newAgent();
-    let commits = 0;
-    service.setInterceptor(async ({ queries }, run) =>
-      queries.at(-1)?.query.includes("commit_changeset") && ++commits <= times ? { status, body } : run(),
-    );
-    expect((await agent.call("commit", create())).status).toBe(outcome);
   });
 });

@@ -3,10 +3,13 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { neon, neonConfig } from "@neondatabase/serverless";
 import { afterAll, afterEach, beforeAll, describe, expect, onTestFinished, test } from "vitest";
+import { z } from "zod";
 import type { Database } from "../../infra/local/database.ts";
 import { type Gateway, type Interceptor, startGateway } from "../../infra/local/gateway.ts";
 import { openPglite, VACUUM_EVERY } from "../../infra/local/pglite-database.ts";
 import { openPostgres } from "../../infra/local/postgres-database.ts";
+import { Database as WorkerDatabase } from "../../src/store/database.ts";
+import { NEON_BYTES_EACH_WAY } from "../../src/store/errors.ts";
 import { createDatabase, findPostgresBin, startCluster } from "../support/postgres.ts";
 import { hasPostgres } from "../support/service.ts";
 
@@ -48,9 +51,12 @@ describe.each(hasPostgres ? ["pglite", "postgres"] : ["pglite"])("the gateway to
   test("runs nothing without its own credential", async () => {
     const wrong = new URL(gateway.connectionString);
     wrong.password = "0".repeat(wrong.password.length);
-    await expect(driver(gateway, wrong.href)`insert into notes values (1)`).rejects.toThrow("401");
+    await expect(driver(gateway, wrong.href)`insert into notes values (1)`).rejects.toMatchObject({
+      code: "",
+      message: expect.stringContaining("password authentication failed"),
+    });
     const body = JSON.stringify({ query: "insert into notes values (2)" });
-    expect((await fetch(gateway.endpoint, { method: "POST", body })).status).toBe(401);
+    expect((await fetch(gateway.endpoint, { method: "POST", body })).status).toBe(400);
     expect(await notes()).toEqual([]);
   });
 
@@ -102,6 +108,18 @@ describe.each(hasPostgres ? ["pglite", "postgres"] : ["pglite"])("the gateway to
     await expect(sql`select 1; select 2`).rejects.toMatchObject({ code: "42601" });
   });
 
+  test.runIf(engine === "postgres")("refuses what is too large for Neon, either way", async () => {
+    const [text, params] = ["insert into notes values (length($1))", ["€".repeat(NEON_BYTES_EACH_WAY / 3)]];
+    await expect(sql.query(text, params)).rejects.toThrow(/HTTP status 413.*request is too large/);
+    await expect(sql`select repeat('x', ${NEON_BYTES_EACH_WAY})`).rejects.toThrow(/HTTP status 507/);
+    expect(await notes()).toEqual([]);
+
+    onTestFinished(() => void Object.assign(neonConfig, { fetchEndpoint: gateway.endpoint, fetchFunction: undefined }));
+    // The Worker does not even send it, so this address is never asked.
+    const worker = new WorkerDatabase({ url: gateway.connectionString, endpoint: `${gateway.endpoint}/unasked` });
+    await expect(worker.query(z.unknown(), text, params)).rejects.toMatchObject({ kind: "too_large_to_send" });
+  });
+
   test("lets an interceptor drop a request, drop a reply, or run twice", async () => {
     intercept = async () => "drop";
     await expect(sql`insert into notes values (1)`).rejects.toThrow("Error connecting");
@@ -128,8 +146,8 @@ test.runIf(findPostgresBin())("the gateway outlives Postgres, and serves again w
     .poll(() => database.queryAsOwner("select from pg_stat_activity where wait_event = 'PgSleep'"), { timeout: 10_000 })
     .toHaveLength(1);
   await cluster.kill();
-  expect(await interrupted).toContain("503");
-  await expect(sql`select 1`).rejects.toThrow("503");
+  expect(await interrupted).toBe("connection closed");
+  await expect(sql`select 1`).rejects.toThrow(/HTTP status 500.*Couldn't connect to compute node/);
 
   await cluster.restart();
   expect(await sql`select current_user as role`).toEqual([{ role: "patchdiff_worker" }]);

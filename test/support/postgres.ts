@@ -22,8 +22,9 @@ export type Cluster = {
 
 const NOBODY = 65_534;
 
-/** The folder with `postgres`, `initdb`, `pg_dump` and `pgbench`: on PATH, or Debian's newest. */
+/** The folder with `postgres`, `initdb`, `pg_dump` and `pgbench`: TEST_POSTGRES_BIN, on PATH, or Debian's newest. */
 export function findPostgresBin(): string | undefined {
+  if (process.env.TEST_POSTGRES_BIN) return process.env.TEST_POSTGRES_BIN;
   const debian = globSync("/usr/lib/postgresql/*/bin").sort((a, b) => b.localeCompare(a, "en", { numeric: true }));
   const folders = [...(process.env.PATH ?? "").split(delimiter), ...debian];
   const initdb = folders.map((folder) => join(folder, "initdb")).find(existsSync);
@@ -38,14 +39,19 @@ export async function freePort(): Promise<number> {
   return port;
 }
 
+/** A folder for a server, and the user to run it as: Postgres and PgBouncer refuse to run as root. */
+export function serverHome(name: string) {
+  const home = mkdtempSync(join(tmpdir(), `patchdiff-${name}-`));
+  const user = process.getuid?.() === 0 ? { uid: NOBODY, gid: NOBODY } : undefined;
+  if (user) chownSync(home, NOBODY, NOBODY);
+  return { home, user };
+}
+
 /** Starts a throw-away server on loopback. */
 export async function startCluster({ fsync = false } = {}): Promise<Cluster> {
   const bin = findPostgresBin();
   if (!bin) throw new Error("No Postgres server programs were found. Install the postgresql package.");
-  const home = mkdtempSync(join(tmpdir(), "patchdiff-postgres-"));
-  // Postgres refuses to run as root.
-  const user = process.getuid?.() === 0 ? { uid: NOBODY, gid: NOBODY } : undefined;
-  if (user) chownSync(home, NOBODY, NOBODY);
+  const { home, user } = serverHome("postgres");
   const password = randomBytes(16).toString("hex");
   writeFileSync(join(home, "password"), password);
   const init = "-D data -U postgres -E UTF8 --locale=C --no-sync -A scram-sha-256 --pwfile=password";
@@ -77,14 +83,15 @@ export async function startCluster({ fsync = false } = {}): Promise<Cluster> {
   return { url, kill, restart, stop };
 }
 
-async function untilReady(server: ChildProcess, url: string) {
+export async function untilReady(server: ChildProcess, url: string) {
   let log = "";
   server.stderr?.on("data", (chunk) => {
     log = (log + chunk).slice(-2000);
   });
   const deadline = Date.now() + 60_000;
   while (!(await withClient(url, async () => true).catch(() => false))) {
-    if (server.exitCode !== null || Date.now() > deadline) throw new Error(`Postgres did not start:\n${log}`);
+    if (server.exitCode !== null || Date.now() > deadline)
+      throw new Error(`${server.spawnfile} did not start:\n${log}`);
     await sleep(25);
   }
 }

@@ -8,6 +8,7 @@ import { buildBundle } from "../../infra/build/bundle.ts";
 import type { Interceptor } from "../../infra/local/gateway.ts";
 import { type StackOptions, startStack } from "../../infra/local/stack.ts";
 import { type Connection, connectClient, type Json, type Revision } from "./mcp-client.ts";
+import { pooledUrl } from "./pooler.ts";
 import { createDatabase } from "./postgres.ts";
 
 export type ServiceOptions = Partial<Omit<StackOptions, "intercept" | "log" | "dataDir" | "port">> & {
@@ -38,6 +39,7 @@ export async function startService({
   const options: StackOptions = {
     rateLimit: 0,
     databaseUrl: database?.url,
+    workerUrl: pooledUrl(rest.databaseUrl ?? database?.url),
     ...rest,
     bundleDir,
     dataDir,

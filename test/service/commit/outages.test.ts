@@ -1,10 +1,12 @@
 import { afterEach, expect, test } from "vitest";
+import type { Statement } from "../../../infra/local/database.ts";
 import type { Interceptor } from "../../../infra/local/gateway.ts";
 import { withClient } from "../../../infra/migrate.ts";
-import { hasPostgres, useService } from "../../support/service.ts";
+import { useHostedService } from "../../support/hosted.ts";
+import { hasPostgres } from "../../support/service.ts";
 import { newTarget, storedState } from "../../support/targets.ts";
 
-const service = useService();
+const service = useHostedService();
 afterEach(() => service.setInterceptor(undefined));
 
 const KEYED = { client_request_id: "jam" };
@@ -80,10 +82,23 @@ test.runIf(hasPostgres)("20 seconds of contention end in busy, with nothing writ
   await withClient(service.databaseUrl as string, async (holder) => {
     await holder.query("begin");
     await holder.query("select from cloud_target_files where target_file_id = $1 for update", [target.id]);
-    const startedAt = Date.now();
-    const replies = await Promise.all([target.edit("x", "y", KEYED), target.edit("x", "z"), target.call("save")]);
-    expect(Date.now() - startedAt).toBeGreaterThan(19_000);
-    for (const reply of replies) expect(reply).toMatchObject({ status: "busy", retry_after_ms: expect.any(Number) });
+    // Each wait for the lock is cut short, and the Worker's clock is moved on by what was cut.
+    let waited = 0;
+    service.setInterceptor(async ({ queries }, run) => {
+      const { query, params } = queries.at(-1) as Statement;
+      if (!/commit_changeset|save_target/.test(query)) return run();
+      const onlyNumber = params.findIndex((param) => /^\d+$/.test(param ?? ""));
+      const [wait] = params.splice(onlyNumber, 1, "10");
+      waited += Number(wait);
+      await service.advance(Number(wait));
+      return run();
+    });
+    for (const write of [() => target.edit("x", "y", KEYED), () => target.call("save")]) {
+      waited = 0;
+      expect(await write()).toMatchObject({ status: "busy", retry_after_ms: expect.any(Number) });
+      expect(waited).toBeGreaterThan(15_000);
+      expect(waited).toBeLessThanOrEqual(20_000);
+    }
     expect(await target.text()).toBe("x");
   });
   expect(await storedState(service, target.id)).toMatchObject({ version: 0, attempts: 0 });
