@@ -1,26 +1,91 @@
 import { LIMITS } from "../core/limits.ts";
 import { type EngineCode, type Outline, WHOLE_FILE } from "../core/symbols/symbols.ts";
+import { firstFault, isSound, type Syntax, type SyntaxVerdict, syntaxVerdict } from "../core/symbols/syntax.ts";
 import { BOM } from "../core/text/canonical.ts";
 import { utf8Length } from "../core/text/offsets.ts";
-import { LANGUAGES } from "./languages.ts";
+import { LANGUAGES, type Language } from "./languages.ts";
 import { OverBudget } from "./parsing/budget.ts";
+import { changedSpan, type Input } from "./parsing/kept-trees.ts";
 
 /** Stored with every observation. Raise it when some text would get other symbols or scopes. */
-export const ENGINE_VERSION: string = "waymark-1.0.0";
+export const ENGINE_VERSION: string = "waymark-1.1.0";
 
-/** The extension decides, then the content type. */
-export function languageOf(filename: string, contentType: string): string | undefined {
+const SHEBANG = /^\uFEFF?#![ \t]*\S*\/(?:env[ \t]+(?:(?:-\S+|\w+=\S*)[ \t]+)*)?([a-z-]+)[\d.]*(?:\s|$)/;
+const SHEBANG_UNITS = 256;
+
+/** The extension decides, then the content type, the file's name and, without an extension, the shebang of `text`. */
+export function languageOf(filename: string, contentType: string, text: string = ""): string | undefined {
   const extension = /\.([^./]+)$/.exec(filename)?.[1]?.toLowerCase() ?? "";
   // The last word of the media type names the format: text/x-python, application/ld+json.
   const subtype = /^[^/;]+\/(?:[^;+]+\+(?=\w)|x-)?([^;\s]+)/.exec(contentType.toLowerCase())?.[1] ?? "";
+  const basename = filename.slice(filename.lastIndexOf("/") + 1).toLowerCase();
+  const interpreter = extension === "" ? (SHEBANG.exec(text.slice(0, SHEBANG_UNITS))?.[1] ?? "") : "";
   const language =
     LANGUAGES.find(({ extensions }) => extensions.includes(extension)) ??
-    LANGUAGES.find(({ name, subtypes }) => name === subtype || subtypes?.includes(subtype));
+    LANGUAGES.find(({ name, subtypes }) => name === subtype || subtypes?.includes(subtype)) ??
+    LANGUAGES.find(({ filenames, interpreters }) => filenames?.test(basename) || interpreters?.includes(interpreter));
   return language?.name;
 }
 
+export type Refusal = Outline & { ok: false };
+
+export type Judgement = { ok: true; verdict: SyntaxVerdict } | Refusal;
+
+/** An LF text, and the name of its language. */
+export interface Document {
+  text: string;
+  language: string | undefined;
+}
+
 /** Lists the symbols of LF text. */
-export async function discover(text: string, language: string | undefined, owner: string = ""): Promise<Outline> {
+export function discover(text: string, language: string | undefined, owner: string = ""): Promise<Outline> {
+  return reading({ text, language }, owner, async (known, input, shift) => {
+    const findings = await known.scan(input);
+    const syntax = shifted((await known.diagnose?.(input)) ?? findings.syntax, shift);
+    const fault = firstFault(syntax);
+    return {
+      ok: true,
+      language: known.name,
+      symbols: findings.symbols(shift),
+      syntaxErrorAt: fault.kind === "no_worse" ? null : fault.at,
+      ...(syntax.extensionAt !== undefined && { extensionAt: syntax.extensionAt }),
+    };
+  });
+}
+
+/**
+ * What becoming `after` does to a text's syntax. A new text has no `before`. Most edits leave a sound text,
+ * and then `before` is not parsed; `mayParseBefore` is asked otherwise.
+ */
+export function judgeEdit(
+  before: Document | undefined,
+  after: Document,
+  owner: string = "",
+  mayParseBefore: () => Refusal | undefined = () => undefined,
+): Promise<Judgement> {
+  return reading(after, owner, async (known, input, shift) => {
+    const { start, newEnd } = changedSpan(before?.text ?? "", after.text);
+    const changed = { start: Math.max(0, start - shift), end: Math.max(0, newEnd - shift) };
+    if (await known.isSoundAround?.(input, changed)) return { ok: true, verdict: { kind: "no_worse" } };
+
+    const is = await diagnose(known, input, shift);
+    if (!before || (isSound(is) && typeof is.extensionAt !== "number")) return { ok: true, verdict: firstFault(is) };
+    return (
+      mayParseBefore() ??
+      reading(before, owner, async (...old) => {
+        const was = await diagnose(...old);
+        return { ok: true, verdict: syntaxVerdict({ ...was, text: before.text }, { ...is, text: after.text }) };
+      })
+    );
+  });
+}
+
+/** Runs `read` on the text less its BOM, whose length is `shift`, or says why the text cannot be read. */
+async function reading<const T>(
+  { text, language }: Document,
+  owner: string,
+  read: (known: Language, input: Input, shift: number) => Promise<T>,
+): Promise<T | Refusal> {
   const known = LANGUAGES.find(({ name }) => name === language);
   if (!known) {
     const names = LANGUAGES.map(({ name }) => name).join(", ");
@@ -31,22 +96,31 @@ export async function discover(text: string, language: string | undefined, owner
     return refusal("FILE_TOO_LARGE", `The file has ${bytes} bytes; at most ${LIMITS.parsedBytesPerFile} are parsed.`);
   }
   const shift = text.startsWith(BOM) ? BOM.length : 0;
-  const shifted = (offset: number | null): number | null => (offset === null ? null : offset + shift);
   try {
-    const findings = await known.scan({ text: text.slice(shift), owner });
-    return {
-      ok: true,
-      language: known.name,
-      symbols: findings.symbols(shift),
-      syntaxErrorAt: shifted(findings.syntaxErrorAt),
-      ...(findings.extensionAt !== undefined && { extensionAt: shifted(findings.extensionAt) }),
-    };
+    return await read(known, { text: text.slice(shift), owner }, shift);
   } catch (error) {
     if (!(error instanceof OverBudget)) throw error;
     return refusal("PARSE_BUDGET_EXCEEDED", `Parsing this file ${error.message}.`);
   }
 }
 
-function refusal(code: EngineCode, cause: string): Outline {
+async function diagnose(known: Language, input: Input, shift: number): Promise<Syntax> {
+  return shifted((await known.diagnose?.(input)) ?? (await known.scan(input)).syntax, shift);
+}
+
+function shifted({ flaws, unmatched, extensionAt }: Syntax, shift: number): Syntax {
+  return {
+    flaws: flaws.map(({ start, end, at, certain }) => ({
+      start: start + shift,
+      end: end + shift,
+      at: at + shift,
+      certain,
+    })),
+    unmatched: unmatched.map((at) => at + shift),
+    extensionAt: typeof extensionAt === "number" ? extensionAt + shift : extensionAt,
+  };
+}
+
+function refusal(code: EngineCode, cause: string): Refusal {
   return { ok: false, code, detail: `${cause} Select ${WHOLE_FILE} for the whole text, or edit by match.` };
 }

@@ -1,27 +1,58 @@
-import { bash } from "./code/languages/bash.ts";
+import type { Syntax } from "../core/symbols/syntax.ts";
+import type { Range } from "../core/text/offsets.ts";
+import { diagnoseCode, isSoundAround } from "./code/diagnose.ts";
+import type { Grammar } from "./code/grammar.ts";
+import { bash, diagnoseBash } from "./code/languages/bash.ts";
 import { c, cpp } from "./code/languages/c.ts";
 import { csharp } from "./code/languages/csharp.ts";
 import { go } from "./code/languages/go.ts";
 import { java } from "./code/languages/java.ts";
 import { javascript, tsx, typescript } from "./code/languages/javascript.ts";
+import { make } from "./code/languages/make.ts";
 import { php } from "./code/languages/php.ts";
 import { python } from "./code/languages/python.ts";
 import { ruby } from "./code/languages/ruby.ts";
 import { rust } from "./code/languages/rust.ts";
-import { codeScanner } from "./code/scan.ts";
+import { css, diagnoseHtml, html, scriptsOf } from "./code/languages/web.ts";
+import { scanCode } from "./code/scan.ts";
 import { scanJson, scanJsonc } from "./data/json.ts";
 import { scanMarkdown } from "./data/markdown.ts";
+import { scanDockerfile, scanSql } from "./data/statements.ts";
 import { scanToml } from "./data/toml.ts";
+import { scanXml } from "./data/xml.ts";
 import { scanYaml } from "./data/yaml.ts";
 import type { Findings } from "./parsing/findings.ts";
 import type { Input } from "./parsing/kept-trees.ts";
 
-interface Language {
+export interface Language extends Reader {
   name: string;
   extensions: string[];
   /** Media subtypes other than its name, without `x-`. */
   subtypes?: string[];
+  /** Names of files whose extension, if any, tells nothing. */
+  filenames?: RegExp;
+  /** The programs that a shebang names, less their versions. */
+  interpreters?: string[];
+}
+
+interface Reader {
   scan: (input: Input) => Findings | Promise<Findings>;
+  /** Finds the errors without listing symbols. Where it is absent, the errors are those that `scan` finds, if any. */
+  diagnose?: (input: Input) => Syntax | Promise<Syntax>;
+  /** A quick way to clear most edits. False says only that the text needs a diagnosis. */
+  isSoundAround?: (input: Input, changed: Range) => Promise<boolean>;
+}
+
+function code(grammar: Grammar): Reader {
+  return {
+    scan: (input) => scanCode(grammar, input),
+    diagnose: (input) => diagnoseCode(grammar, input),
+    isSoundAround: (input, changed) => isSoundAround(grammar, input, changed),
+  };
+}
+
+function scanComponent(input: Input): Promise<Findings> {
+  return scanCode(typescript, { ...input, text: scriptsOf(input.text) });
 }
 
 export const LANGUAGES: Language[] = [
@@ -29,34 +60,72 @@ export const LANGUAGES: Language[] = [
     name: "python",
     extensions: ["py", "pyi", "pyw"],
     subtypes: ["python3", "script.python"],
-    scan: codeScanner(python),
+    interpreters: ["python", "pypy", "uv"],
+    ...code(python),
   },
   {
     name: "javascript",
     extensions: ["js", "mjs", "cjs", "jsx"],
     subtypes: ["ecmascript", "jsx"],
-    scan: codeScanner(javascript),
+    interpreters: ["node", "nodejs"],
+    ...code(javascript),
   },
-  { name: "typescript", extensions: ["ts", "mts", "cts"], scan: codeScanner(typescript) },
-  { name: "tsx", extensions: ["tsx"], scan: codeScanner(tsx) },
-  { name: "go", extensions: ["go"], subtypes: ["golang"], scan: codeScanner(go) },
-  { name: "rust", extensions: ["rs"], subtypes: ["rustsrc"], scan: codeScanner(rust) },
-  { name: "java", extensions: ["java"], subtypes: ["java-source"], scan: codeScanner(java) },
-  { name: "c", extensions: ["c"], subtypes: ["csrc"], scan: codeScanner(c) },
+  {
+    name: "typescript",
+    extensions: ["ts", "mts", "cts"],
+    interpreters: ["deno", "bun", "tsx", "ts-node"],
+    ...code(typescript),
+  },
+  { name: "tsx", extensions: ["tsx"], ...code(tsx) },
+  { name: "go", extensions: ["go"], subtypes: ["golang"], ...code(go) },
+  { name: "rust", extensions: ["rs"], subtypes: ["rustsrc"], ...code(rust) },
+  { name: "java", extensions: ["java"], subtypes: ["java-source"], ...code(java) },
+  { name: "c", extensions: ["c"], subtypes: ["csrc"], ...code(c) },
   {
     name: "cpp",
     extensions: ["cpp", "cc", "cxx", "c++", "hpp", "hh", "hxx", "h++", "h", "ipp", "tpp", "inl"],
     subtypes: ["c++", "c++src", "c++hdr", "chdr"],
-    // A `.h` file may be either. C++ goes first because the C grammar takes a class for a function.
-    scan: codeScanner(cpp, c),
+    ...code(cpp),
   },
-  { name: "csharp", extensions: ["cs", "csx"], scan: codeScanner(csharp) },
-  { name: "ruby", extensions: ["rb", "rake", "gemspec", "ru"], scan: codeScanner(ruby) },
-  { name: "php", extensions: ["php", "phtml"], subtypes: ["httpd-php"], scan: codeScanner(php) },
-  { name: "bash", extensions: ["sh", "bash"], subtypes: ["sh", "shellscript"], scan: codeScanner(bash) },
+  { name: "csharp", extensions: ["cs", "csx"], ...code(csharp) },
+  {
+    name: "ruby",
+    extensions: ["rb", "rake", "gemspec", "ru"],
+    filenames: /^(?:rakefile|gemfile)$/,
+    interpreters: ["ruby"],
+    ...code(ruby),
+  },
+  { name: "php", extensions: ["php", "phtml"], subtypes: ["httpd-php"], interpreters: ["php"], ...code(php) },
+  {
+    name: "bash",
+    extensions: ["sh", "bash"],
+    subtypes: ["sh", "shellscript"],
+    interpreters: ["sh", "bash", "dash"],
+    scan: (input) => scanCode(bash, input),
+    diagnose: diagnoseBash,
+  },
   { name: "json", extensions: ["json", "geojson", "jsonld", "webmanifest"], scan: scanJson },
   { name: "jsonc", extensions: ["jsonc"], scan: scanJsonc },
   { name: "yaml", extensions: ["yaml", "yml"], scan: scanYaml },
   { name: "toml", extensions: ["toml"], scan: scanToml },
-  { name: "markdown", extensions: ["md", "markdown", "mdown", "mkd"], scan: scanMarkdown },
+  { name: "markdown", extensions: ["md", "markdown", "mdown", "mkd", "mdx"], scan: scanMarkdown },
+  { name: "css", extensions: ["css"], scan: (input) => scanCode(css, input) },
+  { name: "html", extensions: ["html", "htm"], scan: (input) => scanCode(html, input), diagnose: diagnoseHtml },
+  { name: "xml", extensions: ["xml", "xsd", "xsl", "xslt", "csproj"], scan: scanXml },
+  { name: "vue", extensions: ["vue"], scan: scanComponent },
+  { name: "svelte", extensions: ["svelte"], scan: scanComponent },
+  { name: "sql", extensions: ["sql"], scan: scanSql },
+  {
+    name: "make",
+    extensions: ["mk"],
+    subtypes: ["makefile"],
+    filenames: /^(?:gnu)?makefile$/,
+    scan: (input) => scanCode(make, input),
+  },
+  {
+    name: "dockerfile",
+    extensions: ["dockerfile"],
+    filenames: /^(?:docker|container)file(?:\.|$)/,
+    scan: scanDockerfile,
+  },
 ];

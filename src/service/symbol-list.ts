@@ -10,15 +10,28 @@ export interface SymbolEntry extends ScopeBounds, Pick<DocumentSymbol, "name" | 
 export interface SymbolFilter {
   query?: string;
   kind?: string;
+  /** How many levels to list: 1 is only symbols that lie in no other. 0 is all. */
+  depth?: number;
 }
 
-export function filterSymbols(symbols: DocumentSymbol[], { query = "", kind }: SymbolFilter): DocumentSymbol[] {
+export function filterSymbols(symbols: DocumentSymbol[], { query = "", kind, depth }: SymbolFilter): DocumentSymbol[] {
   const wanted = query.toLowerCase();
-  return symbols.filter(
+  return (depth ? outermost(symbols, depth) : symbols).filter(
     (symbol) =>
       (kind === undefined || symbol.kind === kind) &&
       (wanted.includes(".") ? `${symbol.parent ?? ""}.${symbol.name}` : symbol.name).toLowerCase().includes(wanted),
   );
+}
+
+function outermost(symbols: DocumentSymbol[], depth: number): DocumentSymbol[] {
+  const open: DocumentSymbol[] = [];
+  // Two names of one function have one scope, but neither holds the other.
+  const holds = (outer: DocumentSymbol, inner: DocumentSymbol): boolean =>
+    inner.end <= outer.end && (inner.start > outer.start || inner.kind !== outer.kind);
+  return symbols.filter((symbol) => {
+    open.length = open.findLastIndex((outer) => holds(outer, symbol)) + 1;
+    return open.push(symbol) <= depth;
+  });
 }
 
 /** Describes `chosen`, which are some of the text's `symbols`, one at a time so that a reply can stop when full. */

@@ -4,6 +4,7 @@ import { basename, join } from "node:path";
 import { build } from "esbuild";
 import { Miniflare } from "miniflare";
 import type { Outline } from "../../src/core/symbols/symbols.ts";
+import { lineCounter } from "../../src/core/text/lines.ts";
 
 /** Runs discovery in a workerd of its own. */
 export async function startDiscovery() {
@@ -38,6 +39,12 @@ export async function startDiscovery() {
       const result = await outline(filename, text);
       if (!result.ok) throw new Error(result.detail);
       return result;
+    },
+    /** The verdict on an edit, with its line: `broken 3`. */
+    async judge(filename: string, before: string, text: string, options = {}) {
+      const { verdict, code } = await call("/judge", { filename, before, text, ...options });
+      if (!verdict) return code;
+      return "at" in verdict ? `${verdict.kind} ${lineCounter(text)(verdict.at)}` : verdict.kind;
     },
     heap: (): Promise<{ size: number; highWater: number }> => call("/heap", {}),
     stop: () => miniflare.dispose(),

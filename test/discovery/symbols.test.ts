@@ -35,6 +35,7 @@ test.each([
   ["A.PY", "application/json", "python"],
   ["a.d.cts", "", "typescript"],
   ["a.test.MJS", "", "javascript"],
+  ["GNUmakefile", "text/plain", "make"],
   ["a.hpp", "", "cpp"],
   ["py", "Application/JSON; charset=utf-8", "json"],
   ["dir.py/notes", "text/markdown", "markdown"],

@@ -1,4 +1,4 @@
-import { discover, languageOf } from "../../src/discovery/discover.ts";
+import { discover, judgeEdit, languageOf } from "../../src/discovery/discover.ts";
 
 // Watches the one WASM memory from outside, so that discovery needs no test hook.
 let memory: WebAssembly.Memory | undefined;
@@ -18,9 +18,11 @@ export default {
   async fetch(request: Request) {
     const { pathname } = new URL(request.url);
     if (pathname === "/heap") return Response.json({ size: memory?.buffer.byteLength, highWater: heapHighWater() });
-    const { filename, contentType = "text/plain", text, times = 1 } = await request.json();
-    const language = languageOf(filename, contentType);
+    const { filename, contentType = "text/plain", text, times = 1, before, owner } = await request.json();
+    const language = languageOf(filename, contentType, text);
+    if (pathname === "/judge")
+      return Response.json(await judgeEdit({ text: before, language }, { text, language }, owner));
     for (let run = 1; run < times; run++) await discover(`${text}${" ".repeat(run % 40)}`, language);
-    return Response.json(await discover(text, language));
+    return Response.json(await discover(text, language, owner));
   },
 };

@@ -1,4 +1,5 @@
 import { distance } from "fastest-levenshtein";
+import { lineCounter } from "../text/lines.ts";
 import { headOf } from "../text/offsets.ts";
 import { type DocumentSymbol, type EngineCode, type Outline, WHOLE_FILE } from "./symbols.ts";
 
@@ -6,10 +7,11 @@ const MAX_CANDIDATES = 10;
 const MAX_NEAREST = 5;
 const COMPARED_UNITS = 64;
 const QUOTED_POINTS = 200;
+const NUMBER = /#(\d+)$/;
 
 export type Selection =
   | { ok: true; symbol: DocumentSymbol }
-  | { ok: false; code: "SCOPE_NOT_FOUND"; detail: string; nearest: string[] }
+  | { ok: false; code: "SCOPE_NOT_FOUND"; detail: string; nearest: string[]; syntax_error_line?: number }
   | { ok: false; code: "AMBIGUOUS_SCOPE_SELECTION"; detail: string; candidates: DocumentSymbol[] }
   | { ok: false; code: EngineCode; detail: string };
 
@@ -29,7 +31,7 @@ export function selectSymbol(text: string, outline: Outline | undefined, name: s
   const fitting = symbolsNamed(symbols, name).filter((symbol) => kind === undefined || symbol.kind === kind);
   const exact = fitting.filter((symbol) => pathOf(symbol) === name);
   const [symbol, rival] = exact.length === 1 ? exact : fitting;
-  if (!symbol) return notFound(symbols, name, kind);
+  if (!symbol) return notFound(symbols, name, kind, syntaxErrorLine(text, outline));
   if (!rival) return { ok: true, symbol };
 
   const candidates = fitting.slice(0, MAX_CANDIDATES);
@@ -41,13 +43,22 @@ export function selectSymbol(text: string, outline: Outline | undefined, name: s
 
 // Numbers ignore `kind`, so that a listed selector means the same symbol with or without it.
 function symbolsNamed(symbols: DocumentSymbol[], selector: string): DocumentSymbol[] {
-  const fitting = (name: string): DocumentSymbol[] =>
-    symbols.filter((symbol) => name.endsWith(symbol.name) && `.${pathOf(symbol)}`.endsWith(`.${name}`));
-  const literal = fitting(selector);
-  const suffix = /#(\d+)$/.exec(selector);
-  if (literal.length > 0 || !suffix) return literal;
-  const numbered = fitting(selector.slice(0, suffix.index))[Number(suffix[1]) - 1];
-  return numbered ? [numbered] : [];
+  const fitting = (among: DocumentSymbol[], name: string): DocumentSymbol[] =>
+    among.filter((symbol) => name.endsWith(symbol.name) && `.${pathOf(symbol)}`.endsWith(`.${name}`));
+  const suffix = NUMBER.exec(selector);
+  const ranked = yieldingLast(symbols);
+  for (const among of [ranked.filter(({ yields }) => !yields), ranked]) {
+    const literal = fitting(among, selector);
+    if (literal.length > 0) return literal;
+    const numbered = suffix && fitting(among, selector.slice(0, suffix.index))[Number(suffix[1]) - 1];
+    if (numbered) return [numbered];
+  }
+  // A heading without its marks, or an element's id without its `#`.
+  return symbols.filter(({ name }) => name.startsWith("#") && name.replace(/^#+ ?/, "") === selector);
+}
+
+function yieldingLast(symbols: DocumentSymbol[]): DocumentSymbol[] {
+  return [...symbols.filter(({ yields }) => !yields), ...symbols.filter(({ yields }) => yields)];
 }
 
 function pathOf({ name, parent }: DocumentSymbol): string {
@@ -56,7 +67,16 @@ function pathOf({ name, parent }: DocumentSymbol): string {
   return `${parent}.${name}`;
 }
 
-function notFound(symbols: DocumentSymbol[], name: string, kind: string | undefined): Selection {
+export function syntaxErrorLine(text: string, { syntaxErrorAt }: Outline & { ok: true }): number | undefined {
+  return syntaxErrorAt === null ? undefined : lineCounter(text)(syntaxErrorAt);
+}
+
+function notFound(
+  symbols: DocumentSymbol[],
+  name: string,
+  kind: string | undefined,
+  errorLine: number | undefined,
+): Selection {
   const comparable = (text: string): string => text.slice(-COMPARED_UNITS).toLowerCase();
   const wanted = comparable(name);
   const farness = (text: string): number => (text.includes(wanted) ? 0 : distance(wanted, text));
@@ -76,8 +96,15 @@ function notFound(symbols: DocumentSymbol[], name: string, kind: string | undefi
       ? `${quote(name)} has the kind ${otherKinds.join(" or ")}, not ${quote(kind ?? "")}.`
       : `No symbol is named ${quote(name)}.`;
   const names = nearest.length > 0 ? ` The nearest are ${nearest.map(quote).join(", ")}.` : "";
-  const detail = `${cause}${names} "${WHOLE_FILE}" selects the whole text.`;
-  return { ok: false, code: "SCOPE_NOT_FOUND", detail, nearest };
+  const hidden = errorLine === undefined ? "" : ` A syntax error on line ${errorLine} may hide it.`;
+  const detail = `${cause}${hidden}${names} "${WHOLE_FILE}" selects the whole text.`;
+  return {
+    ok: false,
+    code: "SCOPE_NOT_FOUND",
+    detail,
+    nearest,
+    ...(errorLine !== undefined && { syntax_error_line: errorLine }),
+  };
 }
 
 function quote(name: string): string {
@@ -90,32 +117,53 @@ interface Tail {
   length: number;
   fits: number;
   exact: number;
+  /** True if it fits a symbol that does not yield. */
+  claimed?: boolean;
 }
 
 /** The shortest selector that picks each symbol alone. A qualified name is preferred to a number. */
 export function selectorsOf(symbols: DocumentSymbol[]): string[] {
   const known = new Map<string, Tail>();
-  const counted = symbols.map((symbol) => {
-    const path = pathOf(symbol);
-    const tails = tailsOf(path, known).filter((tail) => tail.length >= symbol.name.length);
-    for (const tail of tails) {
-      tail.fits++;
-      if (tail.length === path.length) tail.exact++;
-    }
-    return { symbol, path, tails, ordinal: tails[0]?.fits };
-  });
-
   const names = new Set(symbols.map((symbol) => symbol.name));
-  return counted.map(({ symbol, path, tails, ordinal }) => {
-    // The dots in a heading are prose, so it is not cut at them.
-    const usable = symbol.parent?.includes(" ") ? [tails[0], tails.at(-1)] : tails;
-    const alone = usable.find((tail) => tail?.fits === 1 || (tail?.length === path.length && tail.exact === 1));
-    const selector = alone && path.slice(path.length - alone.length);
-    if (selector !== undefined && selector !== WHOLE_FILE) return selector;
-    let number = String(ordinal);
-    while (names.has(`${symbol.name}#${number}`)) number = `0${number}`;
-    return `${symbol.name}#${number}`;
-  });
+  const selectors = new Map<DocumentSymbol, string>();
+  // Those that yield are counted only after the others have their selectors.
+  for (const yields of [undefined, true]) {
+    const counted = symbols.filter((symbol) => symbol.yields === yields).map((symbol) => count(symbol, known));
+    for (const each of counted) selectors.set(each.symbol, selectorOf(each, names));
+  }
+  return symbols.map((symbol) => selectors.get(symbol) ?? symbol.name);
+}
+
+interface Counted {
+  symbol: DocumentSymbol;
+  path: string;
+  tails: Tail[];
+  ordinal: number | undefined;
+}
+
+function count(symbol: DocumentSymbol, known: Map<string, Tail>): Counted {
+  const path = pathOf(symbol);
+  const tails = tailsOf(path, known).filter((tail) => tail.length >= symbol.name.length);
+  for (const tail of tails) {
+    tail.fits++;
+    if (tail.length === path.length) tail.exact++;
+    tail.claimed ||= !symbol.yields;
+  }
+  return { symbol, path, tails, ordinal: tails[0]?.fits };
+}
+
+function selectorOf({ symbol, path, tails, ordinal }: Counted, names: Set<string>): string {
+  const picksAlone = (tail: Tail | undefined): boolean =>
+    tail?.fits === 1 || (tail?.length === path.length && tail.exact === 1 && !(symbol.yields && tail.claimed));
+  // The dots in a heading are prose, so it is not cut at them.
+  const alone = (symbol.parent?.includes(" ") ? [tails[0], tails.at(-1)] : tails).find(picksAlone);
+  const selector = alone && path.slice(path.length - alone.length);
+  // A title that ends in a number might count off the symbols that come first.
+  const mistakable = selector === WHOLE_FILE || (symbol.yields && NUMBER.test(symbol.name));
+  if (selector !== undefined && !mistakable) return selector;
+  let number = String(ordinal);
+  while (names.has(`${symbol.name}#${number}`)) number = `0${number}`;
+  return `${symbol.name}#${number}`;
 }
 
 /** Shortest first. Each is keyed by the shorter one's id, so a deep path costs its length and not its square. */

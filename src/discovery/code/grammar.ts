@@ -1,8 +1,21 @@
 import type { Node } from "web-tree-sitter";
-import type { Findings } from "../parsing/findings.ts";
+import type { ExactError } from "../parsing/tree-flaws.ts";
 
 type Kind =
-  "function" | "method" | "class" | "interface" | "struct" | "trait" | "enum" | "type" | "module" | "variable";
+  | "function"
+  | "method"
+  | "class"
+  | "interface"
+  | "struct"
+  | "trait"
+  | "enum"
+  | "type"
+  | "module"
+  | "variable"
+  | "test"
+  | "rule"
+  | "element"
+  | "target";
 
 export interface Declaration {
   name: string;
@@ -12,6 +25,10 @@ export interface Declaration {
   owner?: string;
   /** Where its scope ends, if past its node. */
   end?: number;
+  /** See `DocumentSymbol`. It is the parent only of others that yield. */
+  yields?: true;
+  /** Further names for the same scope. */
+  aliases?: Declaration[];
 }
 
 /** Where a node stands. Asking tree-sitter for a node's parent costs a walk from the root. */
@@ -36,8 +53,29 @@ export interface Grammar {
   locals?: string[];
   /** True if a module is like a class: its functions are methods, and its variables are not top-level. */
   modulesHaveMethods?: boolean;
-  /** Reports errors that the grammar lets through. */
-  check?: (root: Node, findings: Findings) => void;
+  /** Finds errors that the grammar lets through, in a run of top-level statements or in the root. */
+  check?: (statements: Node[], text: string) => number[];
+  /** Asks a second parser, which is slower but exact, when the grammar has found an error. */
+  exactError?: (text: string) => ExactError;
+  /** For a language without such a parser, the valid forms that its grammar lacks. */
+  gaps?: Gap[];
+  /** A text that is broken in this grammar but sound in the fallback is read as the fallback. */
+  fallback?: Grammar;
+  /** Whether an error node is the text's fault. By default all are. */
+  isCertain?: (node: Node, text: string) => boolean;
+  /** Finds the brackets without a partner, where the tree's tokens cannot tell. */
+  unmatched?: (text: string) => number[];
+}
+
+/** A form, and how to spell it, at the same length, so that the grammar accepts it. It may also match in a string. */
+export type Gap = [form: RegExp, respell: (found: string) => string];
+
+export function asBlanks(found: string): string {
+  return " ".repeat(found.length);
+}
+
+export function asName(found: string): string {
+  return "x".repeat(found.length);
 }
 
 export function declared(name: Node | null | undefined, kind: Declaration["kind"]): Declaration | undefined {

@@ -1,7 +1,6 @@
 import type { Node, TreeCursor } from "web-tree-sitter";
 import { checkBudget } from "../parsing/budget.ts";
 import { Findings } from "../parsing/findings.ts";
-import { firstErrorAt } from "../parsing/first-error.ts";
 import type { Input } from "../parsing/kept-trees.ts";
 import { withTree } from "../parsing/tree-sitter.ts";
 import { type Declaration, declared, field, type Grammar, type Place } from "./grammar.ts";
@@ -15,6 +14,8 @@ interface Frame {
   /** The dotted names of the enclosing symbols, this node included, and their number. */
   chain: string | null;
   depth: number;
+  /** The same, with the symbols that yield. */
+  fullChain: string | null;
   /** True if the nearest symbol is one whose functions are methods. */
   inType?: boolean;
   local: boolean;
@@ -30,22 +31,15 @@ interface Scope {
   signatureAt: number;
 }
 
-/** With a `fallback`, text that `grammar` finds broken is read as the fallback if that finds it sound. */
-export function codeScanner(grammar: Grammar, fallback?: Grammar): (input: Input) => Promise<Findings> {
-  return async (input) => {
-    const findings = await scan(grammar, input);
-    if (!fallback || findings.syntaxErrorAt === null) return findings;
-    const second = await scan(fallback, input);
-    return second.syntaxErrorAt === null ? second : findings;
-  };
+export async function scanCode(grammar: Grammar, input: Input): Promise<Findings> {
+  const { fallback } = grammar;
+  const parses = ({ wasm }: Grammar): Promise<boolean> => withTree(wasm, input, (tree) => !tree.rootNode.hasError);
+  return scan(fallback && !(await parses(grammar)) && (await parses(fallback)) ? fallback : grammar, input);
 }
 
 function scan(grammar: Grammar, input: Input): Promise<Findings> {
   return withTree(grammar.wasm, input, (tree) => {
     const findings = new Findings(input.text);
-    const syntaxErrorAt = firstErrorAt(tree, input.text);
-    if (syntaxErrorAt !== null) findings.addError(syntaxErrorAt);
-    grammar.check?.(tree.rootNode, findings);
     const cursor = tree.walk();
     try {
       walk(cursor, grammar, findings);
@@ -58,7 +52,7 @@ function scan(grammar: Grammar, input: Input): Promise<Findings> {
 
 /** A loop, because recursion overflows on deep trees. */
 function walk(cursor: TreeCursor, grammar: Grammar, findings: Findings): void {
-  const path: Frame[] = [{ type: cursor.nodeType, chain: null, local: false, depth: 0 }];
+  const path: Frame[] = [{ type: cursor.nodeType, chain: null, fullChain: null, local: false, depth: 0 }];
   const place: Place = { ancestor: (generation) => path.at(-generation)?.type, text: findings.text };
   if (!cursor.gotoFirstChild()) return;
   for (let parent = path.at(-1); parent; parent = path.at(-1)) {
@@ -85,8 +79,15 @@ function visit(
     }
     return undefined;
   }
-  const { chain, inType, depth, decoratedFrom } = parent;
-  const frame: Frame = { type, chain, inType, depth, local: parent.local || !!grammar.locals?.includes(type) };
+  const { chain, fullChain, inType, depth, decoratedFrom } = parent;
+  const frame: Frame = {
+    type,
+    chain,
+    fullChain,
+    inType,
+    depth,
+    local: parent.local || !!grammar.locals?.includes(type),
+  };
   if (grammar.decorators?.includes(type)) {
     parent.decoratedFrom ??= cursor.startIndex;
     return { ...frame, local: true };
@@ -111,12 +112,19 @@ function visit(
 
 /** Lists the declaration, and makes it the parent of what `frame` holds. */
 function declare(found: Declaration, scope: Scope, frame: Frame, grammar: Grammar, findings: Findings): void {
-  const { name, owner } = found;
-  const parent = owner ? joined(frame.chain, owner) : frame.chain;
+  const { name, yields, aliases = [] } = found;
+  const parentOf = ({ owner }: Declaration, chain: string | null): string | null =>
+    owner ? joined(chain, owner) : chain;
   const kind = found.kind === "function" && frame.inType ? "method" : found.kind;
-  if (kind !== "impl") findings.addSymbol({ name, kind, parent, ...scope, end: Math.max(scope.end, found.end ?? 0) });
+  const end = Math.max(scope.end, found.end ?? 0);
+  for (const each of kind === "impl" ? [] : [found, ...aliases]) {
+    const parent = parentOf(each, yields ? frame.fullChain : frame.chain);
+    findings.addSymbol({ name: each.name, kind, parent, ...scope, end, yields });
+  }
   checkBudget("levels of nesting", ++frame.depth);
-  frame.chain = joined(parent, name);
+  frame.fullChain = joined(parentOf(found, frame.fullChain), name);
+  if (yields) return;
+  frame.chain = joined(parentOf(found, frame.chain), name);
   frame.inType = TYPE_KINDS.has(kind) || (kind === "module" && grammar.modulesHaveMethods);
   frame.local ||= frame.inType || kind !== "module";
 }

@@ -79,13 +79,13 @@ export function scanJson({ text }: Input): Findings {
     { allowTrailingComma: true },
   );
   if (tree.root) addConfigSymbols(findings, tree.root, null, null);
-  findings.extensionAt = Number.isFinite(extensionAt) ? extensionAt : null;
+  findings.syntax.extensionAt = Number.isFinite(extensionAt) ? extensionAt : null;
   return findings;
 }
 
 /** A `.jsonc` file never has to stay strict. */
 export function scanJsonc(input: Input): Findings {
   const findings = scanJson(input);
-  findings.extensionAt = undefined;
+  findings.syntax.extensionAt = undefined;
   return findings;
 }

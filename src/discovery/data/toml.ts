@@ -1,9 +1,12 @@
 import wasm from "@tree-sitter-grammars/tree-sitter-toml/tree-sitter-toml.wasm";
+import { parse, TomlError } from "smol-toml";
 import type { Node } from "web-tree-sitter";
+import { isSound } from "../../core/symbols/syntax.ts";
+import { offsetOfLine } from "../../core/text/lines.ts";
 import { checkBudget } from "../parsing/budget.ts";
 import { Findings } from "../parsing/findings.ts";
-import { firstErrorAt } from "../parsing/first-error.ts";
 import type { Input } from "../parsing/kept-trees.ts";
+import { type ExactError, treeFlaws, withSecondOpinion } from "../parsing/tree-flaws.ts";
 import { withTree } from "../parsing/tree-sitter.ts";
 import { addConfigSymbols, type ConfigPair, type ConfigValue, escapeKey } from "./config.ts";
 
@@ -13,8 +16,7 @@ export function scanToml(input: Input): Promise<Findings> {
   return withTree(wasm, input, (tree) => {
     const root = tree.rootNode;
     const findings = new Findings(input.text);
-    const syntaxErrorAt = firstErrorAt(tree, input.text);
-    if (syntaxErrorAt !== null) findings.addError(syntaxErrorAt);
+    findings.syntax.flaws = treeFlaws(tree, input.text);
     for (const comment of root.descendantsOfType("comment")) findings.addComment(comment.startIndex, comment.endIndex);
     addConfigSymbols(findings, tableValue(root, 0, findings), null, null);
     const headers = new Set<string>();
@@ -28,8 +30,20 @@ export function scanToml(input: Input): Promise<Findings> {
       findings.addSymbol({ name, kind: "config_block", parent: null, start: table.startIndex, end: table.endIndex });
       addConfigSymbols(findings, tableValue(table, 0, findings), path, name);
     }
+    if (!isSound(findings.syntax)) findings.syntax = withSecondOpinion(findings.syntax, exactError(input.text));
     return findings;
   });
+}
+
+/** The grammar knows only TOML 1.0. */
+function exactError(text: string): ExactError {
+  try {
+    parse(text, { integersAsBigInt: true });
+    return "none";
+  } catch (error) {
+    if (!(error instanceof TomlError)) throw error;
+    return Math.min(offsetOfLine(text, error.line) + error.column - 1, text.trimEnd().length);
+  }
 }
 
 function keyPath(owner: Node): string {

@@ -1,13 +1,44 @@
 import { Composer, CST, isMap, isScalar, isSeq, Lexer, type Pair, type ParsedNode, Parser } from "yaml";
+import { flawAt, isSound } from "../../core/symbols/syntax.ts";
+import { type Bracket, unmatchedBrackets } from "../parsing/brackets.ts";
 import { checkBudget } from "../parsing/budget.ts";
 import { Findings } from "../parsing/findings.ts";
 import type { Input } from "../parsing/kept-trees.ts";
 import { addConfigSymbols, type ConfigPair, type ConfigValue, escapeKey } from "./config.ts";
+import { readTemplate } from "./yaml-template.ts";
 
 type ErrorSource = number | [number, ...number[]] | { offset: number };
 
+const FLOW_TOKEN = /^flow-(?:map|seq)-/;
+
+/** One reading of a text. */
+interface Reading {
+  findings: Findings;
+  flowBrackets: Bracket[];
+  /** True for a template, whose branches may repeat a key. */
+  allowsRepeats: boolean;
+}
+
+/** A template's YAML is known only once it is filled in, so nothing but its brackets and blocks is held against it. */
 export function scanYaml({ text }: Input): Findings {
+  const { findings, flowBrackets } = read(text, false);
+  if (isSound(findings.syntax)) return findings;
+  const { yaml, tagStarts, unbalanced } = readTemplate(text);
+  if (tagStarts.size === 0) return findings;
+
+  // Tags that stand only inside strings, as in a playbook, do not make a template.
+  const isTemplate = flowBrackets.some(({ at }) => tagStarts.has(at)) || /^[ \t]*<%/m.test(text);
+  const filled = read(yaml, isTemplate);
+  const flaws = filled.findings.syntax.flaws.map((flaw) => ({ ...flaw, certain: !isTemplate }));
+  findings.syntax = isTemplate
+    ? { flaws: [...unbalanced.map((at) => flawAt(at)), ...flaws], unmatched: unmatchedBrackets(filled.flowBrackets) }
+    : { flaws, unmatched: [] };
+  return findings;
+}
+
+function read(text: string, allowsRepeats: boolean): Reading {
   const findings = new Findings(text);
+  const reading: Reading = { findings, flowBrackets: [], allowsRepeats };
   // The library's check for repeated keys is quadratic, so `pairsOf` makes it.
   const composer = new Composer({ uniqueKeys: false, schema: "failsafe", keepSourceTokens: true });
   // Its own handler, which is private, keeps an Error with a stack for every fault, and a text can hold 400,000.
@@ -15,11 +46,11 @@ export function scanYaml({ text }: Input): Findings {
     if (!isWarning) findings.addError(offsetOf(source));
   };
   Object.assign(composer, { onError });
-  for (const document of composer.compose(tokens(findings), true, text.length)) {
+  for (const document of composer.compose(tokens(reading), true, text.length)) {
     for (const error of document.errors) findings.addError(error.pos[0]);
-    if (document.contents) addConfigSymbols(findings, configValue(document.contents, findings), null, null);
+    if (document.contents) addConfigSymbols(findings, configValue(document.contents, reading), null, null);
   }
-  return findings;
+  return reading;
 }
 
 function offsetOf(source: ErrorSource): number {
@@ -28,7 +59,7 @@ function offsetOf(source: ErrorSource): number {
 }
 
 /** Feeds the parser one lexeme at a time, to hold it to the budgets and to see comments and aliases. */
-function* tokens(findings: Findings): Generator<CST.Token> {
+function* tokens({ findings, flowBrackets }: Reading): Generator<CST.Token> {
   const parser = new Parser();
   const anchors = new Set<string>();
   let count = 0;
@@ -38,6 +69,7 @@ function* tokens(findings: Findings): Generator<CST.Token> {
     const type = previous === CST.SCALAR ? "scalar" : CST.tokenType(lexeme);
     previous = lexeme;
     if (type === "comment") findings.addComment(parser.offset, parser.offset + lexeme.length);
+    if (FLOW_TOKEN.test(type ?? "")) flowBrackets.push({ char: lexeme, at: parser.offset });
     if (type === "anchor") anchors.add(lexeme.slice(1));
     if (type === "alias" && !anchors.has(lexeme.slice(1))) findings.addError(parser.offset);
     for (const token of parser.next(lexeme)) {
@@ -50,10 +82,10 @@ function* tokens(findings: Findings): Generator<CST.Token> {
   yield* parser.end();
 }
 
-function configValue(node: ParsedNode, findings: Findings): ConfigValue {
+function configValue(node: ParsedNode, reading: Reading): ConfigValue {
   const [start, end] = node.range;
   if (isMap(node)) {
-    const pairs = pairsOf(node.items, findings);
+    const pairs = pairsOf(node.items, reading);
     return {
       start: Math.min(start, pairs[0]?.start ?? start),
       end: node.flow ? end : (pairs.at(-1)?.end ?? end),
@@ -63,7 +95,7 @@ function configValue(node: ParsedNode, findings: Findings): ConfigValue {
   if (isSeq(node)) {
     const dashes = dashesOf(node.srcToken);
     const values = node.items.map((item, index) => {
-      const [value, dash] = [configValue(item, findings), dashes[index]];
+      const [value, dash] = [configValue(item, reading), dashes[index]];
       // In a broken list an item can lack its dash, and would get a later one.
       return dash !== undefined && dash < value.start ? { ...value, markerStart: dash } : value;
     });
@@ -78,15 +110,15 @@ function dashesOf(list: CST.Token | undefined): number[] {
   return list.items.flatMap(({ start }) => start.find(({ type }) => type === "seq-item-ind")?.offset ?? []);
 }
 
-function pairsOf(items: Pair<ParsedNode, ParsedNode | null>[], findings: Findings): ConfigPair[] {
+function pairsOf(items: Pair<ParsedNode, ParsedNode | null>[], reading: Reading): ConfigPair[] {
   const seen = new Set<string>();
   return items.map(({ key: keyNode, value: valueNode, srcToken }) => {
     const [keyStart, keyEnd] = keyNode.range;
-    const spelling = findings.text.slice(keyStart, keyEnd);
-    if (seen.has(spelling) && spelling !== "<<") findings.addError(keyStart);
+    const spelling = reading.findings.text.slice(keyStart, keyEnd);
+    if (seen.has(spelling) && spelling !== "<<" && !reading.allowsRepeats) reading.findings.addError(keyStart);
     seen.add(spelling);
     const start = srcToken?.start.find(({ type }) => /^(anchor|tag|explicit-key-ind)$/.test(type))?.offset ?? keyStart;
-    const value = valueNode ? configValue(valueNode, findings) : undefined;
+    const value = valueNode ? configValue(valueNode, reading) : undefined;
     return { key: escapeKey(isScalar(keyNode) ? keyNode.source : spelling), start, end: value?.end ?? keyEnd, value };
   });
 }

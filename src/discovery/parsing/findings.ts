@@ -1,6 +1,7 @@
 import type { DocumentSymbol } from "../../core/symbols/symbols.ts";
+import { flawAt, type Syntax } from "../../core/symbols/syntax.ts";
 import { headOf, type Range } from "../../core/text/offsets.ts";
-import { checkBudget } from "./budget.ts";
+import { checkBudget, exceeds } from "./budget.ts";
 
 const SIGNATURE_CHARS = 120;
 /** A key or heading can be as long as its file, and every reply that lists it would be too. */
@@ -13,6 +14,7 @@ export interface FoundSymbol extends Range {
   /** Where the signature starts, if decorators come before it. */
   signatureAt?: number;
   markerStart?: number;
+  yields?: true;
   /** Keeps the trailing blanks and comments that parsers count into a node, which are otherwise dropped. */
   exactEnd?: boolean;
 }
@@ -28,8 +30,8 @@ interface Comment {
 /** Collects what a parser finds in one text, within the budgets, and turns it into symbols. */
 export class Findings {
   readonly text: string;
-  syntaxErrorAt: number | null = null;
-  extensionAt?: number | null;
+  /** For a format whose one parse gives both symbols and errors. */
+  syntax: Syntax = { flaws: [], unmatched: [] };
   readonly #found: FoundSymbol[] = [];
   readonly #commentsByEnd = new Map<number, Comment>();
   readonly #contentEnd: number;
@@ -61,14 +63,14 @@ export class Findings {
 
   addError(offset: number): void {
     // An error at the very end belongs to the last line that has text.
-    const at = Math.min(offset, this.#contentEnd);
-    this.syntaxErrorAt = Math.min(at, this.syntaxErrorAt ?? at);
+    const { flaws } = this.syntax;
+    if (!exceeds("syntax errors", flaws.length)) flaws.push(flawAt(Math.min(offset, this.#contentEnd)));
   }
 
   /** The symbols, with every offset moved right by `shift`. */
   symbols(shift: number): DocumentSymbol[] {
     return this.#found.map((found) => {
-      const { name, kind, parent, start, end: nodeEnd, exactEnd, signatureAt = start, markerStart } = found;
+      const { name, kind, parent, start, end: nodeEnd, exactEnd, signatureAt = start, markerStart, yields } = found;
       const end = exactEnd ? nodeEnd : Math.max(start, this.#lastTokenEnd(nodeEnd));
       const head = this.text.slice(signatureAt, Math.min(end, signatureAt + 2 * SIGNATURE_CHARS));
       const signature = headOf(head.split("\n", 1).join(), SIGNATURE_CHARS).trim();
@@ -81,6 +83,7 @@ export class Findings {
         start: start + shift,
         end: end + shift,
         ...(markerStart !== undefined && { markerStart: markerStart + shift }),
+        ...(yields && { yields }),
         commentStart: (this.#blockBefore(opening) ?? opening) + shift,
       };
     });

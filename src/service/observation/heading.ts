@@ -18,7 +18,7 @@ export function headingOf(target: Target, outline: Outline | undefined): Heading
     target_version: target.version,
     target_current_hash: target.hash,
     waymark_engine_version: ENGINE_VERSION,
-    language: languageOf(target.placement.path, target.contentType) ?? null,
+    language: languageOf(target.placement.path, target.contentType, target.text) ?? null,
     ...(outline?.ok && { has_syntax_errors: outline.syntaxErrorAt !== null }),
   };
 }

@@ -11,6 +11,8 @@ const symbols = [
   symbolOf("server.port", "server"),
   symbolOf("## Bug #2", "# v1.2 notes"),
   symbolOf("## Bug #2", "# v1.3 notes"),
+  symbolOf("## Deploy"),
+  symbolOf("## run"),
 ];
 const select = (name: string, kind?: string) => selectSymbol("", outlineOf(symbols), name, kind);
 
@@ -23,6 +25,7 @@ test.each([
   ["A.size#2", undefined, 3],
   ["server.port", undefined, 4],
   ["## Bug #2#2", undefined, 6],
+  ["Deploy", undefined, 7],
 ])("selects %s of kind %s", (name, kind, index) => {
   const selection = select(name, kind);
   expect(selection.ok && symbols.indexOf(selection.symbol)).toBe(index);
@@ -60,17 +63,38 @@ test("selectors are short", () => {
   ]);
 });
 
-test("every listed selector picks its own symbol", () => {
-  const name = fc.constantFrom("a", "b", "a.b", "a#1", "a#2", "a[0]", "<file>", ".a", "");
-  const parent = fc.constantFrom(null, "a", "b", "a.b", "b.a", "x 1.a");
-  return fc.assert(
-    fc.property(fc.array(fc.tuple(name, parent)), (pairs) => {
-      const all = pairs.map((pair) => symbolOf(...pair));
+test("a failed lookup in a broken text names the line of the error", () => {
+  expect(selectSymbol("a\nb\n", { ...outlineOf(symbols), syntaxErrorAt: 2 }, "gone")).toMatchObject({
+    detail: expect.stringContaining("line 2"),
+    syntax_error_line: 2,
+  });
+});
+
+const name = fc.constantFrom("a", "b", "a.b", "a#1", "a#2", "a[0]", "<file>", ".a", "");
+const parent = fc.constantFrom(null, "a", "b", "a.b", "b.a", "x 1.a");
+const symbolLists = fc.array(
+  fc.tuple(name, parent, fc.constantFrom({}, { yields: true })).map((parts) => symbolOf(...parts)),
+);
+
+test("every listed selector picks its own symbol", () =>
+  fc.assert(
+    fc.property(symbolLists, (all) => {
       for (const [index, selector] of selectorsOf(all).entries()) {
         const selection = selectSymbol("", outlineOf(all), selector);
         expect(selection.ok && all.indexOf(selection.symbol)).toBe(index);
       }
     }),
     { numRuns: 1000 },
-  );
-});
+  ));
+
+test("symbols that yield change the meaning of no name", () =>
+  fc.assert(
+    fc.property(symbolLists, name, (all, selector) => {
+      const others = all.filter(({ yields }) => !yields);
+      for (const each of [selector, ...selectorsOf(others)]) {
+        const selection = selectSymbol("", outlineOf(others), each);
+        if (selection.ok) expect(selectSymbol("", outlineOf(all), each)).toEqual(selection);
+      }
+    }),
+    { numRuns: 1000 },
+  ));

@@ -43,3 +43,17 @@ test("new files do not use up the parsing that guards an edit", async () => {
   const reply = await project.commit([...creates, { ...project.at("a.json"), edits: [swap("]", "")] }]);
   expect(reply.code).toBe("syntax_broken");
 });
+
+test("a macro is doubted, and does not switch off the check of brackets", async () => {
+  const project = await newProject(service, { "a.c": "int a;\n\nint f(void) {\n  return 1;\n}\n" });
+  const landed = await project.edit("a.c", swap("int a;", "static int WINAPI g(void);"));
+  expect(landed.warnings).toMatchObject([{ code: "syntax_doubtful", path: "a.c", line: 1 }]);
+  const refusal = await project.commit([{ ...project.at("a.c"), edits: [swap("}", "")] }]);
+  expect(refusal.code).toBe("syntax_broken");
+});
+
+test("a script is known by its shebang", async () => {
+  const project = await newProject(service, { run: "#!/bin/sh\r\nf() {\r\n  :\r\n}\r\n" });
+  const refusal = await project.commit([{ ...project.at("run"), edits: [{ symbol: "f", replace_symbol: "f() {" }] }]);
+  expect(refusal.code).toBe("syntax_broken");
+});

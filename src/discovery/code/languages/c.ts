@@ -2,6 +2,7 @@ import cWasm from "tree-sitter-c/tree-sitter-c.wasm";
 import cppWasm from "tree-sitter-cpp/tree-sitter-cpp.wasm";
 import type { Node } from "web-tree-sitter";
 import { bareTypeName, type Declaration, field, type Grammar, type Place } from "../grammar.ts";
+import { isCertainInC, unmatchedInC } from "./c-syntax.ts";
 
 const SPECIFIER_KINDS: Record<string, Declaration["kind"]> = {
   class_specifier: "class",
@@ -77,6 +78,9 @@ export const c: Grammar = {
   },
   wrappers: ["template_declaration", "linkage_specification", "friend_declaration"],
   locals: ["compound_statement", "field_declaration_list"],
+  isCertain: isCertainInC,
+  unmatched: unmatchedInC,
 };
 
-export const cpp: Grammar = { ...c, wasm: cppWasm };
+// A `.h` file may be either. C++ goes first because the C grammar takes a class for a function.
+export const cpp: Grammar = { ...c, wasm: cppWasm, fallback: c };

@@ -1,5 +1,7 @@
 import wasm from "tree-sitter-c-sharp/tree-sitter-c_sharp.wasm";
-import { declared, field, type Grammar } from "../grammar.ts";
+import { asName, declared, field, type Grammar } from "../grammar.ts";
+
+const NEAR_UNITS = 200;
 
 export const csharp: Grammar = {
   wasm,
@@ -30,4 +32,7 @@ export const csharp: Grammar = {
     local_function_statement: "function",
   },
   decorators: ["attribute_list"],
+  gaps: [[/\ballows ref struct\b/g, asName]],
+  // The grammar takes `#if` only around whole statements and members, and is slow to recover from any other.
+  isCertain: ({ endIndex }, text) => !/^[ \t]*#[ \t]*if\b/m.test(text.slice(0, endIndex + NEAR_UNITS)),
 };

@@ -1,5 +1,5 @@
 import wasm from "tree-sitter-go/tree-sitter-go.wasm";
-import { bareTypeName, declared, field, type Grammar } from "../grammar.ts";
+import { asName, bareTypeName, declared, field, type Grammar } from "../grammar.ts";
 
 export const go: Grammar = {
   wasm,
@@ -27,4 +27,11 @@ export const go: Grammar = {
   },
   wrappers: ["type_declaration", "const_declaration", "var_declaration"],
   locals: ["block"],
+  gaps: [
+    // `new` of a value, and a function of one's own named `make`. A type that is no expression needs the keyword.
+    [/\b(?:new|make)(?=\((?![\s*]*(?:<-|\[|(?:map|chan|struct|func|interface)\b)))/g, asName],
+    [/\bnew(?=\((?:map)?\[[^()\n]{0,200}\w(?<!struct|interface)[{(])/g, asName],
+    // A method with type parameters, which is spelled as a function.
+    [/^func \([^()\n]*\) (?=\w+\[)/gm, (found) => "func".padEnd(found.length)],
+  ],
 };

@@ -1,5 +1,5 @@
 import wasm from "tree-sitter-java/tree-sitter-java.wasm";
-import type { Grammar } from "../grammar.ts";
+import { asBlanks, asName, type Grammar } from "../grammar.ts";
 
 export const java: Grammar = {
   wasm,
@@ -16,4 +16,13 @@ export const java: Grammar = {
     annotation_type_element_declaration: "method",
   },
   decorators: ["annotation", "marker_annotation"],
+  gaps: [
+    // A module import, and an annotation on varargs.
+    [/(?<=\bimport )module(?= )|@[\w.]+(?= ?\.\.\.)/g, asBlanks],
+    // Statements before a constructor's call of another.
+    [/\b(?:super|this)(?=\()/g, asName],
+    // Patterns that are final, several to a case, or of a record with a qualified name.
+    [/(?<=\bcase )(?:final |(?:[\w.]+ _, )+)/g, asBlanks],
+    [/\b(?:instanceof|case) [\w.]+\([^\n;{"]*/g, (found) => found.replace(/(?<=\w)\.(?=[A-Za-z])/g, "_")],
+  ],
 };

@@ -3,8 +3,10 @@ import tsxWasm from "tree-sitter-typescript/tree-sitter-tsx.wasm";
 import typescriptWasm from "tree-sitter-typescript/tree-sitter-typescript.wasm";
 import type { Node } from "web-tree-sitter";
 import { type Declaration, declared, field, type Grammar, type Place } from "../grammar.ts";
+import { babelError, mismatchedTags } from "./javascript-syntax.ts";
 
 const FUNCTIONS = ["arrow_function", "function_expression", "generator_function"];
+const TEST_FUNCTIONS = /^[fx]?(?:describe|context|suite|it|test)$/;
 const CASTS = ["parenthesized_expression", "as_expression", "satisfies_expression"];
 
 function kindOfValue(value: Node | undefined): "function" | "class" | undefined {
@@ -34,14 +36,41 @@ function variable(node: Node, { ancestor }: Place): Declaration | undefined {
   return declared(name, kindOfValue(field(node, "value")) ?? "variable");
 }
 
-/** `exports.run = function () {}` and `Queue.prototype.push = function () {}`. */
-function assignedFunction(statement: Node): Declaration | undefined {
-  const assignment = statement.firstNamedChild;
-  if (assignment?.type !== "assignment_expression") return undefined;
-  const kind = kindOfValue(field(assignment, "right"));
-  const path = kind && field(assignment, "left")?.text;
-  const [, owner, name] = /^(?:(?:module\.)?exports|([\w$]+)\.prototype)\.([\w$]+)$/.exec(path ?? "") ?? [];
-  return kind && name ? { name, owner, kind: owner ? "method" : kind } : undefined;
+function statement({ firstNamedChild: expression }: Node): Declaration | undefined {
+  if (expression?.type === "call_expression") return testCase(expression);
+  return expression?.type === "assignment_expression" ? assignedFunction(expression) : undefined;
+}
+
+/** `exports.run = function () {}`, `Queue.prototype.push = …`, and `res.set = res.header = …` under both names. */
+function assignedFunction(assignment: Node): Declaration | undefined {
+  const targets: Node[] = [];
+  let value: Node | undefined = assignment;
+  for (; value?.type === "assignment_expression"; value = field(value, "right"))
+    targets.push(field(value, "left") ?? value);
+  const kind = kindOfValue(value);
+  if (!kind) return undefined;
+  const paths = targets.map(({ text }) => text).filter((path) => /^[\p{ID_Continue}$.]+$/u.test(path));
+  const [first, ...aliases] = paths.map((path): Declaration => {
+    const parts = path.replace(/^(?:(?:module\.)?exports|this)\./, "").split(".");
+    const name = parts.pop() ?? path;
+    const owner = parts.filter((part) => part !== "prototype").join(".");
+    const isMethod = owner !== "" && owner !== "module" && (kind === "function" || parts.includes("prototype"));
+    return { name, owner, kind: isMethod ? "method" : kind };
+  });
+  const isPlain = targets.length === 1 && /^(?:(?:module\.)?exports|[\w$]+\.prototype)\.[\w$]+$/.test(paths.join());
+  return first && { ...first, aliases, ...(!isPlain && { yields: true }) };
+}
+
+/** `describe("title", () => {})`, `it.only(…)` and `test.each(rows)(…)`. */
+function testCase(call: Node): Declaration | undefined {
+  let callee = call;
+  for (let inner: Node | undefined = call; inner; inner = field(inner, "function") ?? field(inner, "object"))
+    callee = inner;
+  if (callee.type !== "identifier" || !TEST_FUNCTIONS.test(callee.text)) return undefined;
+  const [title, ...rest] = field(call, "arguments")?.namedChildren ?? [];
+  if (title?.type !== "string" && title?.type !== "template_string") return undefined;
+  const hasBody = rest.some((argument) => kindOfValue(argument) === "function");
+  return hasBody ? { name: title.text.slice(1, -1), kind: "test", yields: true } : undefined;
 }
 
 function defaultExport(node: Node): Declaration | undefined {
@@ -69,7 +98,7 @@ export const javascript: Grammar = {
     public_field_definition: memberIfFunction,
     pair: memberIfFunction,
     variable_declarator: variable,
-    expression_statement: assignedFunction,
+    expression_statement: statement,
     export_statement: defaultExport,
   },
   wrappers: ["export_statement", "ambient_declaration", "lexical_declaration", "variable_declaration"],
@@ -85,7 +114,14 @@ export const javascript: Grammar = {
     "try_statement",
     "switch_statement",
   ],
+  check: mismatchedTags,
+  exactError: babelError(["jsx"], ["jsx", ["flow", { all: true }], "exportDefaultFrom"]),
 };
 
-export const typescript: Grammar = { ...javascript, wasm: typescriptWasm };
-export const tsx: Grammar = { ...javascript, wasm: tsxWasm };
+export const typescript: Grammar = {
+  ...javascript,
+  wasm: typescriptWasm,
+  check: undefined,
+  exactError: babelError(["typescript"], [["typescript", { dts: true }]]),
+};
+export const tsx: Grammar = { ...javascript, wasm: tsxWasm, exactError: babelError(["typescript", "jsx"]) };

@@ -1,5 +1,5 @@
 import wasm from "tree-sitter-php/tree-sitter-php.wasm";
-import { declared, field, type Grammar } from "../grammar.ts";
+import { asBlanks, asName, declared, field, type Grammar } from "../grammar.ts";
 
 export const php: Grammar = {
   wasm,
@@ -20,4 +20,10 @@ export const php: Grammar = {
   wrappers: ["const_declaration"],
   decorators: ["attribute_list"],
   locals: ["anonymous_function", "anonymous_class"],
+  gaps: [
+    // The newer modifiers of a promoted property, a cast to `void`, and `clone` with arguments.
+    [/\b(?:public|protected|private)\(set\)/gi, (found) => "readonly".padEnd(found.length)],
+    [/(?<=[(,]\s{0,80})final\b(?= )|\(void\)/g, asBlanks],
+    [/\bclone(?=\()/g, asName],
+  ],
 };

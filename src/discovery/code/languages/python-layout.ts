@@ -1,5 +1,5 @@
 import type { Node } from "web-tree-sitter";
-import type { Findings } from "../../parsing/findings.ts";
+import { lineStart } from "../../../core/text/lines.ts";
 
 /** One statement or block header, which may span lines, with its strings and comments masked. */
 interface LogicalLine {
@@ -12,35 +12,41 @@ const UNFINISHED = /(?:[-+/%&|^<>=@~]|(?<!import\s{0,80})\*|(?<![\p{ID_Continue}
 const HEADER = /^(?:async +)?(?:def|class|if|elif|else|for|while|with|try|except|finally)(?![\p{ID_Continue}])/u;
 
 /** The grammar forgives bad indentation, a missing body, a `try` with no handler and a statement cut short. */
-export function checkPythonLayout(root: Node, findings: Findings): void {
+export function checkPythonLayout(statements: Node[], text: string): number[] {
+  const errors: number[] = [];
+  const from = lineStart(text, statements[0]?.startIndex ?? 0);
   const indents = [0];
   let opener: LogicalLine | undefined;
-  for (const line of logicalLines(masked(root, findings.text), findings)) {
+  for (const line of logicalLines(masked(statements, text, from), from, errors)) {
     const deeper = line.indent > (indents.at(-1) ?? 0);
     if (deeper && opener) indents.push(line.indent);
     while (line.indent < (indents.at(-1) ?? 0)) indents.pop();
     const misplaced = line.indent !== indents.at(-1) || (opener && !deeper);
     const cutShort = UNFINISHED.test(line.code.slice(-100)) || (HEADER.test(line.code) && !line.code.includes(":"));
-    if (misplaced || cutShort) findings.addError(line.start);
+    if (misplaced || cutShort) errors.push(line.start);
     opener = line.code.endsWith(":") ? line : undefined;
   }
-  if (opener) findings.addError(opener.start);
-  for (const attempt of root.descendantsOfType("try_statement")) {
-    if (!attempt.children.some(({ type }) => /^(except|finally)/.test(type))) findings.addError(attempt.endIndex);
+  if (opener) errors.push(opener.start);
+  for (const attempt of statements.flatMap((statement) => statement.descendantsOfType("try_statement"))) {
+    if (!attempt.children.some(({ type }) => /^(except|finally)/.test(type))) errors.push(attempt.endIndex);
   }
+  return errors;
 }
 
-/** The text with every string turned into quotes and every comment into spaces. */
-function masked(root: Node, text: string): string {
+/** The statements' lines, with every string turned into quotes and every comment into spaces. */
+function masked(statements: Node[], text: string, from: number): string {
   let code = "";
-  for (const { type, startIndex, endIndex } of root.descendantsOfType(["string", "comment"])) {
-    if (startIndex < code.length) continue;
-    code += text.slice(code.length, startIndex) + (type === "string" ? '"' : " ").repeat(endIndex - startIndex);
+  const literals = statements.flatMap((statement) => statement.descendantsOfType(["string", "comment"]));
+  for (const { type, startIndex, endIndex } of literals) {
+    const done = from + code.length;
+    if (startIndex >= done)
+      code += text.slice(done, startIndex) + (type === "string" ? '"' : " ").repeat(endIndex - startIndex);
   }
-  return code + text.slice(code.length);
+  return code + text.slice(from + code.length, statements.at(-1)?.endIndex ?? 0);
 }
 
-function* logicalLines(code: string, findings: Findings): Generator<LogicalLine> {
+/** `code` starts at `offset` of the text. A bracket that is left open goes to `errors`. */
+function* logicalLines(code: string, offset: number, errors: number[]): Generator<LogicalLine> {
   const brackets: number[] = [];
   let from = 0;
   for (const { 0: token, index } of `${code}\n`.matchAll(/\\\n|[\n()[\]{}]/g)) {
@@ -51,10 +57,10 @@ function* logicalLines(code: string, findings: Findings): Generator<LogicalLine>
       const margin = line.search(/[^\s\\]/);
       // A form feed restarts the count of columns.
       const indent = line.slice(line.lastIndexOf("\f", margin) + 1).search(/[^ \t]/);
-      if (margin !== -1) yield { start: from + margin, indent, code: line.slice(margin).trimEnd() };
+      if (margin !== -1) yield { start: offset + from + margin, indent, code: line.slice(margin).trimEnd() };
       from = index + 1;
     }
   }
   const unclosed = brackets.at(-1);
-  if (unclosed !== undefined) findings.addError(unclosed);
+  if (unclosed !== undefined) errors.push(offset + unclosed);
 }

@@ -1,5 +1,5 @@
 import wasm from "tree-sitter-python/tree-sitter-python.wasm";
-import { declared, field, type Grammar } from "../grammar.ts";
+import { asBlanks, asName, declared, field, type Grammar } from "../grammar.ts";
 import { checkPythonLayout } from "./python-layout.ts";
 
 export const python: Grammar = {
@@ -21,4 +21,22 @@ export const python: Grammar = {
   wrappers: ["decorated_definition"],
   decorators: ["decorator"],
   check: checkPythonLayout,
+  gaps: [
+    // Defaults of type parameters.
+    [
+      /\b(?:class|def|type)[ \t]+\w+\[(?:[^[\]]|\[(?:[^[\]]|\[[^[\]]*\])*\])*\]/g,
+      (found) => found.replaceAll("=", ","),
+    ],
+    // `lazy import`, which must still start its line.
+    [/\blazy[ \t]+(?:import|from)\b/g, (found) => found.replace(/^lazy\s+/, "").padEnd(found.length)],
+    // Unpacking a literal in a bare tuple, or a mapping in a comprehension.
+    [/(?<=(?:[=,]|\breturn|\byield|\bin) ?)\*(?=[[({"'])/g, asBlanks],
+    [/(?<=\{)\*\*(?=[\w.]+ for\b)/g, asBlanks],
+    [/\0/g, asName],
+    // Inside brackets, a line after an operator that is indented less than its block.
+    [
+      /^([ \t]+)(?![ \t]|from\b)[^#'"\n]*(?:[a-z_)\]]\.|[-+*/%|&]|\b(?:and|or))\n(?!\1)/gm,
+      (found) => `${found.slice(0, -1)} `,
+    ],
+  ],
 };

@@ -1,6 +1,6 @@
 import wasm from "tree-sitter-ruby/tree-sitter-ruby.wasm";
 import type { Node } from "web-tree-sitter";
-import { declared, field, type Grammar, type Rule } from "../grammar.ts";
+import { asBlanks, declared, field, type Grammar, type Rule } from "../grammar.ts";
 
 /** `class A::B` is `B` in `A`. */
 function container(kind: "class" | "module"): Rule {
@@ -37,4 +37,6 @@ export const ruby: Grammar = {
   },
   locals: ["block", "do_block"],
   modulesHaveMethods: true,
+  // An endless method whose body is a call without parentheses.
+  gaps: [[/\bdef [\w.?!]+(?:\([^()\n]*\))? = (?=[\w.]+ [\w"':@])/g, asBlanks]],
 };

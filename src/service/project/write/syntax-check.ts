@@ -1,51 +1,57 @@
 import type { Warning } from "../../../core/diagnose/warnings.ts";
-import type { Outline } from "../../../core/symbols/symbols.ts";
-import { syntaxRegression } from "../../../core/symbols/syntax.ts";
 import { lineCounter, lineEnd, lineStart } from "../../../core/text/lines.ts";
 import { advanceCodePoints } from "../../../core/text/offsets.ts";
 import type { Target } from "../../commit/state.ts";
 import type { PlannedWrite } from "../../commit/writes.ts";
-import { type Outliner, sourceOf } from "../../outlines.ts";
+import { type Outliner, type Source, sourceOf } from "../../outlines.ts";
 import type { EntryFailure } from "../entry-failure.ts";
 
 const QUOTED_CHARS = 100;
 
-/** Refuses a new text that breaks a file which parsed. `target` is undefined for a new file, which only warns. */
+export type SyntaxCheck = { ok: true; warnings: Warning[] } | { ok: false; failure: EntryFailure };
+
+/** Refuses a text that adds a syntax error to a file. A new file, which has no `before`, only warns. */
+export async function checkSyntaxChange(
+  outliner: Outliner,
+  before: Source | undefined,
+  after: Source,
+): Promise<SyntaxCheck> {
+  const judged = await outliner.judge(before, { contentType: before?.contentType, ...after });
+  if (!judged.ok) {
+    if (judged.code === "UNSUPPORTED_LANGUAGE") return { ok: true, warnings: [] };
+    return warn("syntax_unchecked", "This file is past the parser's limits, so its syntax was not checked.");
+  }
+  const { verdict } = judged;
+  if (verdict.kind === "no_worse") return { ok: true, warnings: [] };
+
+  const { text } = after;
+  const { kind, at } = verdict;
+  const line = lineCounter(text)(at);
+  if (kind === "doubtful") {
+    const detail = `The parser cannot read line ${line}, perhaps because of a macro, a template or an older error. Check that line.`;
+    return warn("syntax_doubtful", detail, line);
+  }
+  if (!before) return warn("syntax_broken", `The new file seems to have a syntax error on line ${line}.`, line);
+
+  const start = Math.max(lineStart(text, at), advanceCodePoints(text, at, -QUOTED_CHARS));
+  const end = Math.min(lineEnd(text, at), advanceCodePoints(text, at, QUOTED_CHARS));
+  const cause = kind === "not_strict" ? "would no longer be strict JSON" : "would no longer parse";
+  const failure_detail = `The file ${cause}, at line ${line} of the result. Correct the edit or, if the parser is wrong, set allow_syntax_errors on this file.`;
+  const failure = { path: before.path, code: "syntax_broken", failure_detail, line, text: text.slice(start, end) };
+  return { ok: false, failure };
+}
+
 export async function checkSyntax(
   target: Target | undefined,
   { path, text, hash }: PlannedWrite,
-  outline: Outliner,
+  outliner: Outliner,
 ): Promise<EntryFailure | Warning[]> {
-  if (text === undefined || hash === undefined) return [];
-  const after = await outline({ path, contentType: target?.contentType ?? "", text, hash });
-  if (!after.ok) return unchecked(after);
-  if (!target) {
-    if (after.syntaxErrorAt === null) return [];
-    const detail = `The new file seems to have a syntax error on line ${lineCounter(text)(after.syntaxErrorAt)}.`;
-    return [{ code: "syntax_broken", detail, change_id: null }];
-  }
-  // A clean result needs no second parse to say whether the old text was clean too.
-  if ((after.syntaxErrorAt ?? after.extensionAt ?? null) === null) return [];
-  const before = await outline(sourceOf(target));
-  if (!before.ok) return unchecked(before);
-  const at = syntaxRegression(before, after);
-  if (at === undefined) return [];
-
-  const line = lineCounter(text)(at);
-  const start = Math.max(lineStart(text, at), advanceCodePoints(text, at, -QUOTED_CHARS));
-  const end = Math.min(lineEnd(text, at), advanceCodePoints(text, at, QUOTED_CHARS));
-  const cause = after.syntaxErrorAt === null ? "would no longer be strict JSON" : "would no longer parse";
-  const failure_detail = `The file ${cause}, at line ${line} of the result. Correct the edit or, if the parser is wrong, set allow_syntax_errors on this file.`;
-  return { path: target.placement.path, code: "syntax_broken", failure_detail, line, text: text.slice(start, end) };
+  if (text === undefined) return [];
+  const checked = await checkSyntaxChange(outliner, target && sourceOf(target), { path, text, hash });
+  return checked.ok ? checked.warnings : checked.failure;
 }
 
-function unchecked(outline: Outline & { ok: false }): Warning[] {
-  if (outline.code === "UNSUPPORTED_LANGUAGE") return [];
-  return [
-    {
-      code: "syntax_unchecked",
-      detail: "This file is past the parser's limits, so its syntax was not checked.",
-      change_id: null,
-    },
-  ];
+function warn(code: string, detail: string, line?: number): SyntaxCheck {
+  const warning = { code, detail, change_id: null, ...(line !== undefined && { line }) };
+  return { ok: true, warnings: [warning] };
 }
