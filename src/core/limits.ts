@@ -7,6 +7,10 @@ export const LIMITS = {
   replyBytes: 64 * KIB,
   targetBytes: 4 * MIB,
   loadedBytesPerCall: 8 * MIB,
+  /** New text for files that exist. A few edits with `expected_count` could otherwise write gigabytes. */
+  insertedBytesPerCall: 10 * MIB,
+  /** Of the request that takes a commit to Postgres. */
+  sentBytesPerCall: 32_000_000,
   replacementBytes: MIB,
   replacementChars: 1_000_000,
   operations: 1000,

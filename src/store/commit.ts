@@ -3,7 +3,7 @@ import type { Placement } from "../core/tree/target.ts";
 import type { BranchWrite } from "./branches.ts";
 import type { Db } from "./database.ts";
 import { encodeLoad, type LoadRequest, type LoadResult, loadRow, parseLoad, type RequestKey } from "./load.ts";
-import { encodeJson, encodeText, type LongText } from "./long-text.ts";
+import { LongText } from "./long-text.ts";
 
 /** One attempt to write, with everything that it stores. */
 export interface Changeset extends Partial<RequestKey> {
@@ -83,7 +83,7 @@ export async function commitChangeset(
 ): Promise<CommitOutcome> {
   // Each long text is a parameter of its own, so that no copy of it is made inside JSON or a joined list.
   const texts = files.flatMap(({ imported, attempt }) => [
-    imported && encodeText(imported.content),
+    imported && LongText.of(imported.content),
     attempt?.pdcp_content,
     attempt?.cuts,
   ]);
@@ -97,7 +97,7 @@ export async function commitChangeset(
     `select item, content
        from commit_changeset(from_base64($2)::jsonb, from_base64($3)::jsonb, from_base64($4)::jsonb, $1,
                              array[${texts.map((_, index) => `$${index + 5}`)}]::text[])`,
-    [lockTimeoutMs, encodeJson(changeset), encodeJson(described), encodeText(encodeLoad(reload)), ...texts],
+    [lockTimeoutMs, LongText.json(changeset), LongText.json(described), LongText.of(encodeLoad(reload)), ...texts],
   );
   // Only a word from Postgres counts: an empty answer must never pass for a commit.
   if (rows[0]?.item !== "written") return { written: false, fresh: parseLoad(rows) };

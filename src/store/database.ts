@@ -3,6 +3,7 @@ import type { z } from "zod";
 import { utf8Length } from "../core/text/offsets.ts";
 import { DatabaseError, isDatabaseError, NEON_BYTES_EACH_WAY } from "./errors.ts";
 import { gathering, type Send, type Statement } from "./gather.ts";
+import { longRequest } from "./long-text.ts";
 
 /** Longer than the longest wait for a lock, so that Postgres normally gives up first. */
 const TIMEOUT_MS = 30_000;
@@ -76,14 +77,15 @@ export class Database implements Db {
 
   async #send(statements: Statement[]): Promise<unknown[][]> {
     const sql = driverFor(this.#settings);
+    const body = longRequest(statements);
     for (let attempt = 0; ; attempt++) {
       const timeout = new AbortController();
       const timer = setTimeout(() => timeout.abort(), TIMEOUT_MS);
       this.trips++;
       try {
         return await sql.transaction(
-          statements.map(([text, params]) => sql.query(text, params)),
-          { isolationLevel: "ReadCommitted", fetchOptions: { signal: timeout.signal } },
+          statements.map(([text, params]) => sql.query(text, body ? [] : params)),
+          { isolationLevel: "ReadCommitted", fetchOptions: { signal: timeout.signal, ...(body && { body }) } },
         );
       } catch (cause) {
         this.lastError = new DatabaseError(cause);
@@ -102,9 +104,10 @@ async function lastRows<Row>(row: z.ZodType<Row>, results: Promise<unknown[][]>)
 }
 
 /** Neon may cut off an upload that is too large, and a cut would look like a write whose outcome is unknown. */
-async function fetchWithinLimit(url: string, request: RequestInit & { body: string }): Promise<Response> {
-  const mayBeTooLarge = request.body.length * 3 > NEON_BYTES_EACH_WAY;
-  if (mayBeTooLarge && utf8Length(request.body) > NEON_BYTES_EACH_WAY) return new Response(null, { status: 413 });
+async function fetchWithinLimit(url: string, request: RequestInit): Promise<Response> {
+  const { body } = request;
+  const mayBeTooLarge = typeof body === "string" && body.length * 3 > NEON_BYTES_EACH_WAY;
+  if (mayBeTooLarge && utf8Length(body) > NEON_BYTES_EACH_WAY) return new Response(null, { status: 413 });
   return fetch(url, request);
 }
 

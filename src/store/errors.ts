@@ -63,7 +63,11 @@ function answerOf(cause: unknown): { status?: number; message: string; code: str
   }
 }
 
+/** The Worker would not even build the request. */
+export class RequestTooLarge extends Error {}
+
 function classify(cause: unknown): { kind: DatabaseErrorKind; clue?: string; neverRan?: true } {
+  if (cause instanceof RequestTooLarge) return { kind: "too_large_to_send" };
   const { status, message, code } = answerOf(cause);
   const clue = code || (status ? `HTTP status ${status}` : undefined);
   if (status && TOO_LARGE_STATUSES.includes(status)) return { kind: "too_large_to_send", clue };

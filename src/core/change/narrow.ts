@@ -38,9 +38,23 @@ export function narrowSplice(text: string, splice: Splice, maxLines: number = MA
     removed: before.slice(head, before.length - tail),
     inserted: after.slice(head, after.length - tail),
   };
-  return diffLines(middle, { start: open.start && head === 0, end: open.end && tail === 0 }, maxLines).map((piece) =>
-    piece.at + piece.removed.length > end ? returnBorrowedNewline(piece) : piece,
+  const pieces = diffLines(middle, { start: open.start && head === 0, end: open.end && tail === 0 }, maxLines).map(
+    (piece) => (piece.at + piece.removed.length > end ? returnBorrowedNewline(piece) : piece),
   );
+  return slicedFrom(removed, inserted, pieces, at);
+}
+
+/**
+ * The same splices, cut anew from the texts before and after them, which start at `origin`.
+ * A slice keeps its whole string alive, so this frees whatever copies they were first cut from.
+ */
+export function slicedFrom(before: string, after: string, splices: Change, origin = 0): Splice[] {
+  let shift = 0;
+  return splices.map(({ at, removed, inserted }) => {
+    const [from, to] = [at - origin, at - origin + shift];
+    shift += inserted.length - removed.length;
+    return { at, removed: before.slice(from, from + removed.length), inserted: after.slice(to, to + inserted.length) };
+  });
 }
 
 /** The change from one text to another, in whole lines. */

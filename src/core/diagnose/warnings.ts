@@ -2,7 +2,7 @@ import { type AppliedOperation, startBeforeSteps } from "../record/applied-opera
 import type { ScopeRun } from "../record/apply.ts";
 import type { TextBuffer } from "../record/buffer.ts";
 import { indexOfCopy } from "../record/resolve-match.ts";
-import { codePointLength } from "../text/offsets.ts";
+import { codePointLength, type Range } from "../text/offsets.ts";
 
 export interface Warning {
   code: string;
@@ -37,9 +37,7 @@ export function stepWarnings(step: AppliedOperation, run: ScopeRun): Warning[] {
   if (run.buffer.slice(range.start, range.end) === change.replace) {
     warn("no_op_change", "The replacement is the same as the text that it replaces.");
   }
-  if (splitsGrapheme(run.buffer, range.start) || splitsGrapheme(run.buffer, range.end)) {
-    warn("grapheme_boundary_split", "The change starts or ends inside one visible character, such as an emoji.");
-  }
+  warnings.push(...graphemeWarnings(run.buffer, range, change.change_id));
   if (change.op === "match" && change.occurrence_index !== undefined && run.steps.length > 0) {
     const start = startBeforeSteps(run.steps, range);
     const former =
@@ -64,8 +62,14 @@ export function boundWarnings(warnings: Warning[]): Warning[] {
   });
 }
 
-function splitsGrapheme(buffer: TextBuffer, offset: number): boolean {
-  const before = buffer.slice(offset - GRAPHEME_REACH, offset);
+export function graphemeWarnings(text: TextBuffer | string, { start, end }: Range, change_id: string): Warning[] {
+  if (!splitsGrapheme(text, start) && !splitsGrapheme(text, end)) return [];
+  const detail = "The change starts or ends inside one visible character, such as an emoji.";
+  return [{ code: "grapheme_boundary_split", detail, change_id }];
+}
+
+function splitsGrapheme(buffer: TextBuffer | string, offset: number): boolean {
+  const before = buffer.slice(Math.max(0, offset - GRAPHEME_REACH), offset);
   const after = buffer.slice(offset, offset + GRAPHEME_REACH);
   if (!before || !after || (before.charCodeAt(before.length - 1) | after.charCodeAt(0)) < 0x80) return false;
   return graphemes.segment(before + after).containing(before.length)?.index !== before.length;

@@ -1,4 +1,5 @@
-import type { Splice } from "../change/splice.ts";
+import { narrowSplice, slicedFrom } from "../change/narrow.ts";
+import { applySplices, rangeOf, type Splice } from "../change/splice.ts";
 import { explainFailure } from "../diagnose/explain.ts";
 import {
   type Acceptance,
@@ -8,17 +9,25 @@ import {
   unlocated,
   type Verdict,
 } from "../diagnose/verdict.ts";
-import { boundWarnings, largeShrink, NO_OP_TRANSACTION, stepWarnings, type Warning } from "../diagnose/warnings.ts";
+import {
+  boundWarnings,
+  graphemeWarnings,
+  largeShrink,
+  NO_OP_TRANSACTION,
+  stepWarnings,
+  type Warning,
+} from "../diagnose/warnings.ts";
 import { LIMITS } from "../limits.ts";
 import { type Applied, applyScopes } from "../record/apply.ts";
 import { changeFactOf, ledgerOf } from "../record/facts.ts";
 import { type EditingTarget, failedGuard } from "../record/guards.ts";
 import type { Observation } from "../record/observation.ts";
 import { stepSplices } from "../record/operation-splices.ts";
-import { recordOf, runtimeOf, SPAN_VERSIONS, type StoredRecord } from "../record/record.ts";
-import { RUNTIMES, type Runtime } from "../record/runtimes.ts";
-import { changesOf, type Scope, scopesOf, wholeText } from "../record/scopes.ts";
-import { boundSplices, type SpanRecord, spanRecord } from "../record/span-operations.ts";
+import { changeIdOf } from "../record/operations.ts";
+import { recordOf, runtimeOf, type StoredRecord } from "../record/record.ts";
+import { RUNTIMES } from "../record/runtimes.ts";
+import { scopesOf } from "../record/scopes.ts";
+import { boundSplices, spanStarts } from "../record/span-operations.ts";
 import type { Submission } from "../record/submission.ts";
 import type { Outline } from "../symbols/symbols.ts";
 import { encodingProblem } from "../text/encoding.ts";
@@ -97,45 +106,61 @@ function checkGuards(target: EditingTarget, submission: Submission): Rejection |
 }
 
 function evaluate({ text }: EditingTarget, submission: Submission, admitted: Observation[]): Verdict {
-  const applied = applyFresh(text, scopesOf(text, submission, admitted), RUNTIMES[runtimeOf(submission)]);
-  if (!applied.ok) return applied;
-  const shrink = "replacement" in submission && largeShrink(text, applied.text);
-  return acceptance(text, applied, shrink ? [...applied.warnings, shrink] : applied.warnings);
-}
-
-/** A project commit's change to one file, as the applier ran it. */
-export interface AcceptedChange extends Omit<SpanRecord, "operations"> {
-  ok: true;
-  text: string;
-  hash: string;
-  warnings: Warning[];
-}
-
-/** Runs a change as the spans that replay will meet, so that the project tools have no applier of their own. */
-export function judgeChange(before: string, change: readonly Splice[]): AcceptedChange | Rejection {
-  const { operations, ...stored } = spanRecord(before, change);
-  const applied = applyFresh(before, wholeText(before, changesOf(operations)), RUNTIMES[SPAN_VERSIONS.runtime_version]);
-  if (!applied.ok) return applied;
-  const { text, warnings } = applied;
-  return { ok: true, text, hash: sha256(text), warnings, ...stored };
-}
-
-/** The applier, with the limits and warnings that replay does without. */
-function applyFresh(text: string, scopes: Scope[], runtime: Runtime): (Applied & { warnings: Warning[] }) | Rejection {
+  const runtime = RUNTIMES[runtimeOf(submission)];
   const warnings: Warning[] = [];
-  const applied = applyScopes(text, scopes, runtime, {
+  const applied = applyScopes(text, scopesOf(text, submission, admitted), runtime, {
     watch: (step, run) => warnings.push(...stepWarnings(step, run)),
     searchSteps: LIMITS.searchSteps,
   });
   if (!applied.ok) return explainFailure(text, applied, runtime);
+  const tooLarge = checkSize(applied.text);
+  if (tooLarge) return tooLarge;
 
-  const bytes = utf8Length(applied.text);
-  if (bytes > LIMITS.targetBytes) {
-    const detail = `The result would be ${bytes} bytes of UTF-8; a target may have ${LIMITS.targetBytes}. Divide the file.`;
-    return rejection("target_too_large", unlocated("transaction_applicability", "target_too_large", detail));
-  }
   if (applied.text === text) warnings.push(NO_OP_TRANSACTION);
-  return { ...applied, warnings: boundWarnings(warnings) };
+  const shrink = "replacement" in submission && largeShrink(text, applied.text);
+  if (shrink) warnings.push(shrink);
+  return acceptance(text, applied, boundWarnings(warnings));
+}
+
+/** A project commit's change to one file, as it is stored. */
+export interface AcceptedChange {
+  ok: true;
+  text: string;
+  hash: string;
+  splices: Splice[];
+  spanStarts: (number | undefined)[];
+  warnings: Warning[];
+}
+
+/**
+ * Decides a change whose places are known. It builds no record: Postgres does, and replay runs that through the applier.
+ * `sent` is the whole text that the caller sent, if any, which then serves as the result instead of a copy of it.
+ */
+export function judgeChange(before: string, change: readonly Splice[], sent?: string): AcceptedChange | Rejection {
+  const applied = applySplices(before, change);
+  const text = applied === sent ? sent : applied;
+  const tooLarge = checkSize(text);
+  if (tooLarge) return tooLarge;
+
+  const narrowed = change.flatMap((splice) => narrowSplice(before, splice));
+  const splices = slicedFrom(before, text, boundSplices(before, narrowed));
+  const starts = spanStarts(before, splices);
+  // Operations are numbered from the end of the text.
+  let operation = 0;
+  const warnings = splices.toReversed().flatMap((splice, fromEnd) => {
+    const changeId = changeIdOf({}, operation);
+    if (starts[splices.length - 1 - fromEnd] !== undefined) operation++;
+    return graphemeWarnings(before, rangeOf(splice), changeId);
+  });
+  if (text === before) warnings.push(NO_OP_TRANSACTION);
+  return { ok: true, text, hash: sha256(text), splices, spanStarts: starts, warnings: boundWarnings(warnings) };
+}
+
+function checkSize(text: string): Rejection | undefined {
+  const bytes = utf8Length(text);
+  if (bytes <= LIMITS.targetBytes) return undefined;
+  const detail = `The result would be ${bytes} bytes of UTF-8; a target may have ${LIMITS.targetBytes}. Divide the file.`;
+  return rejection("target_too_large", unlocated("transaction_applicability", "target_too_large", detail));
 }
 
 function acceptance(before: string, { text, runs }: Applied, warnings: Warning[]): Acceptance {
@@ -151,7 +176,7 @@ function acceptance(before: string, { text, runs }: Applied, warnings: Warning[]
     ok: true,
     text,
     hash: sha256(text),
-    splices: boundSplices(before, stepSplices(before, runs)),
+    splices: slicedFrom(before, text, boundSplices(before, stepSplices(before, runs))),
     changes: ledger.map(changeFactOf),
     ledger,
     warnings,

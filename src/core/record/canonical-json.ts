@@ -1,9 +1,8 @@
 import { createHash } from "node:crypto";
+import { PIECE_UNITS, piecesOf } from "../text/offsets.ts";
 
 /** Takes JSON piece by piece, so that a large value is never held a second time. */
 export type JsonSink = (piece: string) => void;
-
-const PIECE_UNITS = 32 * 1024;
 
 /**
  * JSON with sorted members and no null ones. NUL and lone surrogates come out escaped, so Postgres
@@ -73,12 +72,7 @@ export function writeJson(
 
 function putLongString(text: string, put: JsonSink): void {
   put('"');
-  for (let start = 0; start < text.length; ) {
-    const endsInsidePair = (text.codePointAt(start + PIECE_UNITS - 1) ?? 0) > 0xffff;
-    const end = start + PIECE_UNITS + Number(endsInsidePair);
-    put(JSON.stringify(text.slice(start, end)).slice(1, -1));
-    start = end;
-  }
+  for (const piece of piecesOf(text)) put(JSON.stringify(piece).slice(1, -1));
   put('"');
 }
 

@@ -42,24 +42,21 @@ export function scopesOf(text: string, submission: Submission, observations: Obs
       groupIndex,
     }));
   }
+  const whole = { range: { start: 0, end: text.length }, origin: 0 };
   if ("replacement" in submission) {
     const replace = canonicalText(submission.replacement);
-    return wholeText(text, [{ op: "replace_all", replace, change_id: changeIdOf({}, 0) }]);
+    return [{ ...whole, changes: [{ op: "replace_all", replace, change_id: changeIdOf({}, 0) }] }];
   }
   if ("edits" in submission) {
-    return wholeText(text, changesOf(submission.edits.map((edit) => ({ ...edit, op: "match" }))));
+    return [{ ...whole, changes: changesOf(submission.edits.map((edit) => ({ ...edit, op: "match" }))) }];
   }
   const changes = changesOf(submission.operations);
   const [observation] = observations;
-  if (!observation) return wholeText(text, changes);
+  if (!observation) return [{ ...whole, changes }];
   return [{ range: observedRange(text, observation), origin: observation.scope_start, changes, observation }];
 }
 
-export function wholeText(text: string, changes: Change[]): Scope[] {
-  return [{ range: { start: 0, end: text.length }, origin: 0, changes }];
-}
-
-export function changesOf(operations: Operation[], idPrefix = ""): Change[] {
+function changesOf(operations: Operation[], idPrefix = ""): Change[] {
   return operations.map((operation, index) => ({
     ...withCanonicalText(operation),
     change_id: idPrefix + changeIdOf(operation, index),

@@ -6,6 +6,8 @@ export interface Range {
   end: number;
 }
 
+export const PIECE_UNITS = 32 * 1024;
+
 const SURROGATE = /[\uD800-\uDFFF]/;
 
 function isLowSurrogate(unit: number): boolean {
@@ -59,4 +61,14 @@ export function runningMeasure(text: string, measure: (stretch: string) => numbe
 /** Converts UTF-16 offsets of `text` to code-point offsets. */
 export function codePointCounter(text: string): (offset: number) => number {
   return runningMeasure(text, codePointLength);
+}
+
+/** The text in pieces of a size that is cheap to copy. None splits a character. */
+export function* piecesOf(text: string): Generator<string> {
+  for (let start = 0; start < text.length; ) {
+    const endsInsidePair = (text.codePointAt(start + PIECE_UNITS - 1) ?? 0) > 0xffff;
+    const end = start + PIECE_UNITS + Number(endsInsidePair);
+    yield text.slice(start, end);
+    start = end;
+  }
 }

@@ -8,7 +8,7 @@ import { countLines } from "../../core/text/lines.ts";
 import { utf8Length } from "../../core/text/offsets.ts";
 import type { Placement } from "../../core/tree/target.ts";
 import type { Cut, FileWrite, LogWrite } from "../../store/commit.ts";
-import { encodeJson, encodeText } from "../../store/long-text.ts";
+import { LongText } from "../../store/long-text.ts";
 import type { Head } from "./head-cache.ts";
 import type { Target } from "./state.ts";
 
@@ -41,7 +41,7 @@ export function attemptWrite(
   { record, verdict }: Judgement,
   identity: Pick<LogWrite, "pdcp_log_id" | "client_request_id" | "parent_pdcp_log_id">,
 ): PlannedWrite {
-  const log = { ...identity, ...record, ...preimageOf(target), pdcp_content: encodeText(record.pdcp_content) };
+  const log = { ...identity, ...record, ...preimageOf(target), pdcp_content: LongText.of(record.pdcp_content) };
   if (verdict.ok) {
     return advance(target, verdict, {
       ...log,
@@ -64,20 +64,16 @@ function preimageOf(target: Target): Pick<LogWrite, "editing_cycle_id" | "before
 function advance(target: Target, change: Acceptance | AcceptedChange, log: Omit<LogWrite, "status">): PlannedWrite {
   const { text, hash, splices } = change;
   const version = target.version + 1;
-  const cuts = cutsOf(target.text, splices, "spanStarts" in change ? change.spanStarts : []);
+  const spanStarts = "spanStarts" in change ? change.spanStarts : [];
   const attempt: LogWrite = {
     ...log,
     status: "accepted",
     after_version: version,
     after_hash: hash,
-    cuts: encodeJson(cuts),
-    splices_hash: hashOfPieces((sink) => writeJson(splices.map(inStoredOrder), sink)),
+    cuts: new LongText((sink) => writeJson(cutsOf(target.text, splices, spanStarts), sink)),
+    splices_hash: hashOfPieces((sink) => writeJson(splices, sink)),
   };
   return { ...unchangedWrite(target), version, hash, line_count: countLines(text), attempt, text };
-}
-
-function inStoredOrder({ at, removed, inserted }: Splice): Splice {
-  return { at, removed, inserted };
 }
 
 /** The file as a committed write leaves it; undefined if the Worker does not hold its text. */

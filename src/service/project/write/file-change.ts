@@ -24,9 +24,6 @@ export interface FileChange {
 /** A file whose text stays as it is needs loading only for a diff, which would be cut beyond this size. */
 export const DIFF_ONLY_BYTES = 8 * 1024;
 
-/** The applier's other warnings are about spans that the caller never wrote. */
-const APPLIER_WARNINGS = ["no_op_transaction", "grapheme_boundary_split"];
-
 export function creation({ text, placement }: NewFile): FileChange {
   return {
     write: importWrite(text, placement),
@@ -36,25 +33,26 @@ export function creation({ text, placement }: NewFile): FileChange {
   };
 }
 
-/** Without `splices`, the version stays. */
+/** Without `splices`, the version stays. `sent` is the whole new text, where the caller sent one. */
 export function alteration(
   _changesetId: string,
   target: Target,
   placement: Placement,
   splices: Splice[] | undefined,
+  sent?: string,
 ): FileChange | EntryFailure {
   const { path } = target.placement;
   const placed = {
     path: placement.path,
     placement: samePlacement(placement, target.placement) ? undefined : placement,
   };
-  const judged = splices && judgeChange(target.text, splices);
+  const judged = splices && judgeChange(target.text, splices, sent);
   if (judged && !judged.ok) return { path, code: judged.code, failure_detail: judged.failure_detail };
   return {
     write: { ...(judged ? changeWrite(target, judged) : unchangedWrite(target)), ...placed },
     delta: deltaOf(target.placement, placement, target.text, judged?.splices ?? []),
     diffWithheld: placement.deleted !== target.placement.deleted && !target.hasText,
     rebased: false,
-    warnings: judged?.warnings.filter(({ code }) => APPLIER_WARNINGS.includes(code)) ?? [],
+    warnings: judged?.warnings ?? [],
   };
 }
