@@ -5,7 +5,7 @@ import { BOM } from "../core/text/canonical.ts";
 import { utf8Length } from "../core/text/offsets.ts";
 import { LANGUAGES, type Language } from "./languages.ts";
 import { OverBudget } from "./parsing/budget.ts";
-import { changedSpan, type Input } from "./parsing/kept-trees.ts";
+import type { Input } from "./parsing/kept-trees.ts";
 
 /** Stored with every observation. Raise it when some text would get other symbols or scopes. */
 export const ENGINE_VERSION: string = "waymark-1.1.0";
@@ -64,9 +64,8 @@ export function judgeEdit(
   mayParseBefore: () => Refusal | undefined = () => undefined,
 ): Promise<Judgement> {
   return reading(after, owner, async (known, input, shift) => {
-    const { start, newEnd } = changedSpan(before?.text ?? "", after.text);
-    const changed = { start: Math.max(0, start - shift), end: Math.max(0, newEnd - shift) };
-    if (await known.isSoundAround?.(input, changed)) return { ok: true, verdict: { kind: "no_worse" } };
+    if (await known.isSoundAround?.(input, before?.text.slice(shift) ?? ""))
+      return { ok: true, verdict: { kind: "no_worse" } };
 
     const is = await diagnose(known, input, shift);
     if (!before || (isSound(is) && typeof is.extensionAt !== "number")) return { ok: true, verdict: firstFault(is) };

@@ -1,5 +1,4 @@
 import type { Syntax } from "../core/symbols/syntax.ts";
-import type { Range } from "../core/text/offsets.ts";
 import { diagnoseCode, isSoundAround } from "./code/diagnose.ts";
 import type { Grammar } from "./code/grammar.ts";
 import { bash, diagnoseBash } from "./code/languages/bash.ts";
@@ -40,14 +39,14 @@ interface Reader {
   /** Finds the errors without listing symbols. Where it is absent, the errors are those that `scan` finds, if any. */
   diagnose?: (input: Input) => Syntax | Promise<Syntax>;
   /** A quick way to clear most edits. False says only that the text needs a diagnosis. */
-  isSoundAround?: (input: Input, changed: Range) => Promise<boolean>;
+  isSoundAround?: (input: Input, before: string) => Promise<boolean>;
 }
 
 function code(grammar: Grammar): Reader {
   return {
     scan: (input) => scanCode(grammar, input),
     diagnose: (input) => diagnoseCode(grammar, input),
-    isSoundAround: (input, changed) => isSoundAround(grammar, input, changed),
+    isSoundAround: (input, before) => isSoundAround(grammar, input, before),
   };
 }
 

@@ -29,6 +29,9 @@ test.each([
   ["a.c", "int a = 1;\nint b = 2;\n", "= 2", "= = 2", 2],
   ["a.c", "#define A(b) do { b; } while (0)\n", "(0)", "(0", 1],
   ["a.c", "void f() {\n#if A\n  a();\n#else\n  b();\n#endif\n}\n", "b()", "b(", 5],
+  ["a.py", "a = 1\nif a:\n  if b:\n    c\n  d\ne = 1\nf = 2\n", "  if b:\n", "", 4],
+  ["a.py", "a = 1\ntry:\n  b\n  c\nexcept E:\n  d\n  e\n  f\ng\n", "except E:\n", "", 7],
+  ["a.py", "class A:\n  def f():\n    a\n    b\n    c\n  d = 1\n", "    b", "     b", 4],
   ["a.sh", "a=1\nif true; then\n  b=2\nfi\n", "fi\n", "", 3],
   ["a.yaml", "{{- if .a }}\nb: 1\n{{- end }}\n", "{{- end }}\n", "", 1],
   ["a.yaml", "{{- if .a }}\nb: {{ .c }}\n{{- end }}\n", ".c }}", ".c }", 2],
@@ -73,6 +76,11 @@ test.each([
   ["a.json", '{\n"a": [1,\n"b": 2\n"c": 3\n}\n', "[1,", "[1],"],
 ])("%s: a repair that brings another error to light lands", async (filename, text, bad, good) => {
   expect(await judge(filename, text, text.replace(bad, good))).not.toMatch(/^broken/);
+});
+
+test("below a brace that was left open, sound code that the parser cannot place lands", async () => {
+  const text = "package a\n\nfunc f() {\n\tg()\n\nfunc (a A) h() {\n}\n\nvar b = 1\n";
+  expect(await judge("a.go", text, `${text}\nfunc (a A) i() {\n}\n\nvar c = 1\n`)).not.toMatch(/^broken/);
 });
 
 test.each([

@@ -73,8 +73,10 @@ function addedFault(before: Diagnosed, after: Diagnosed): SyntaxVerdict {
   const flawed = new Set<number | undefined>(after.flaws.flatMap(linesOf));
   const repairs =
     lines.reworked.size > 0 || oldFlaws.some((flaw) => !flaw.lines.some((line) => flawed.has(lines.moved[line])));
+  const lostAt = lostFrom(before);
+  const isReadable = ({ at }: Flaw): boolean => at < lostAt;
   const caused = added.filter(
-    (flaw) => flaw.certain && (!repairs || linesOf(flaw).some((line) => lines.edited.has(line))),
+    (flaw) => flaw.certain && isReadable(flaw) && (!repairs || linesOf(flaw).some((line) => lines.edited.has(line))),
   );
 
   const moreUnmatched = after.unmatched.length - before.unmatched.length;
@@ -88,6 +90,16 @@ function addedFault(before: Diagnosed, after: Diagnosed): SyntaxVerdict {
   if (causedAt !== undefined) return { kind: "broken", at: causedAt };
   const at = earliest(added);
   return at === undefined ? { kind: "no_worse" } : { kind: "doubtful", at };
+}
+
+/** Where an unmatched bracket made the parser lose its way, so that it may flag any code below. */
+function lostFrom({ text, flaws, unmatched }: Diagnosed): number {
+  const [first] = unmatched;
+  if (first === undefined) return Infinity;
+  const lineAt = lineCounter(text);
+  const bracketLines = new Set(unmatched.map(lineAt));
+  const recovered = flaws.every((flaw) => edgesOf(flaw).every((offset) => bracketLines.has(lineAt(offset))));
+  return recovered ? Infinity : Math.min(first, ...flaws.map(({ start }) => start));
 }
 
 interface FollowedLines {

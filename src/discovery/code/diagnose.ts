@@ -2,7 +2,7 @@ import type { Node, Tree } from "web-tree-sitter";
 import { flawAt, isSound, SOUND, type Syntax } from "../../core/symbols/syntax.ts";
 import { lineEnd, lineStart } from "../../core/text/lines.ts";
 import type { Range } from "../../core/text/offsets.ts";
-import type { Input } from "../parsing/kept-trees.ts";
+import { changedSpan, type Input } from "../parsing/kept-trees.ts";
 import { treeFlaws, unmatchedTokens, withSecondOpinion } from "../parsing/tree-flaws.ts";
 import { withTree } from "../parsing/tree-sitter.ts";
 import type { Grammar } from "./grammar.ts";
@@ -20,12 +20,12 @@ export async function diagnoseCode(grammar: Grammar, input: Input): Promise<Synt
   return respelled === text ? syntax : read(respelled);
 }
 
-/** True if the text parses, and the statements around `changed` pass the checks beyond the grammar. */
-export function isSoundAround(grammar: Grammar, input: Input, changed: Range): Promise<boolean> {
+/** True if the text parses, and the statements that differ from `before` pass the checks beyond the grammar. */
+export function isSoundAround(grammar: Grammar, input: Input, before: string): Promise<boolean> {
   const { text } = input;
   return withTree(grammar.wasm, input, ({ rootNode: root }) => {
     if (root.hasError || grammar.unmatched?.(text).length) return false;
-    return !grammar.check?.(statementsAround(root, text, changed), text).length;
+    return !grammar.check?.(changedStatements(root, before, text, grammar.block), text).length;
   });
 }
 
@@ -42,21 +42,38 @@ function syntaxOf(grammar: Grammar, tree: Tree, spelling: string, text: string):
   };
 }
 
-/** The top-level statements from the line of code above `changed` to the one below it. */
-function statementsAround(root: Node, text: string, changed: Range): Node[] {
-  if (2 * (changed.end - changed.start) > text.length) return [root];
-  const isCode = (offset: number): boolean =>
-    /^\s*[^\s#]/.test(text.slice(lineStart(text, offset), lineEnd(text, offset)));
-  let from = lineStart(text, changed.start);
-  do from = lineStart(text, Math.max(0, from - 1));
-  while (from > 0 && !isCode(from));
-  let to = lineEnd(text, changed.end);
-  do to = lineEnd(text, to + 1);
-  while (to < text.length && !isCode(to));
+/** The shortest run of statements, of the root or of one `block`, outside which an edit can have caused no error. */
+function changedStatements(root: Node, before: string, text: string, block: string | undefined): Node[] {
+  const { start, oldEnd, newEnd } = changedSpan(before, text);
+  if (2 * (newEnd - start) > text.length) return [root];
+  const lines = { start: lineStart(text, start), end: lineEnd(text, newEnd) };
+  const oldLines = before.slice(lines.start, lineEnd(before, oldEnd));
+  let margin = Infinity;
+  for (const [indent] of oldLines.matchAll(/^[ \t]*(?=\S)/gm)) margin = Math.min(margin, indent.length);
 
-  const statements: Node[] = [];
-  for (let node = root.firstChildForIndex(from); node && node.startIndex < to; node = node.nextSibling) {
-    statements.push(node);
+  for (let node = block ? root.descendantForIndex(start, newEnd) : null; node; node = node.parent) {
+    // An old line that was indented less belonged to an outer block, which has now lost it.
+    if (node.type !== block || node.startPosition.column > margin) continue;
+    const run = runAround(node, node.startPosition.column, lines, text);
+    if (run.isEnclosed) return run.statements;
   }
-  return statements;
+  const { statements } = runAround(root, 0, lines, text);
+  return statements[0]?.startPosition.column === 0 ? statements : [root];
+}
+
+/** The children from the last that starts at `column` above `lines`, up to the first that does so below them. */
+function runAround(
+  parent: Node,
+  column: number,
+  lines: Range,
+  text: string,
+): { statements: Node[]; isEnclosed: boolean } {
+  const isAnchor = ({ type, startIndex, startPosition }: Node): boolean =>
+    type !== "comment" && startPosition.column === column && text.slice(startIndex - column, startIndex).trim() === "";
+  let first = parent.firstChildForIndex(lines.start) ?? parent.lastChild;
+  while (first && !(first.startIndex < lines.start && isAnchor(first))) first = first.previousSibling;
+  const statements: Node[] = [];
+  let node = first ?? parent.firstChild;
+  for (; node && !(node.startIndex > lines.end && isAnchor(node)); node = node.nextSibling) statements.push(node);
+  return { statements, isEnclosed: first !== null && node !== null };
 }

@@ -53,8 +53,10 @@ export interface Grammar {
   locals?: string[];
   /** True if a module is like a class: its functions are methods, and its variables are not top-level. */
   modulesHaveMethods?: boolean;
-  /** Finds errors that the grammar lets through, in a run of top-level statements or in the root. */
+  /** Finds errors that the grammar lets through, in the root or in a run of its statements. */
   check?: (statements: Node[], text: string) => number[];
+  /** A node whose statements `check` can judge without their surroundings. */
+  block?: string;
   /** Asks a second parser, which is slower but exact, when the grammar has found an error. */
   exactError?: (text: string) => ExactError;
   /** For a language without such a parser, the valid forms that its grammar lacks. */

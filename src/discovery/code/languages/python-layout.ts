@@ -14,8 +14,9 @@ const HEADER = /^(?:async +)?(?:def|class|if|elif|else|for|while|with|try|except
 /** The grammar forgives bad indentation, a missing body, a `try` with no handler and a statement cut short. */
 export function checkPythonLayout(statements: Node[], text: string): number[] {
   const errors: number[] = [];
-  const from = lineStart(text, statements[0]?.startIndex ?? 0);
-  const indents = [0];
+  const [first] = statements;
+  const from = lineStart(text, first?.startIndex ?? 0);
+  const indents = [first && first.type !== "module" ? first.startIndex - from : 0];
   let opener: LogicalLine | undefined;
   for (const line of logicalLines(masked(statements, text, from), from, errors)) {
     const deeper = line.indent > (indents.at(-1) ?? 0);

@@ -21,6 +21,7 @@ export const python: Grammar = {
   wrappers: ["decorated_definition"],
   decorators: ["decorator"],
   check: checkPythonLayout,
+  block: "block",
   gaps: [
     // Defaults of type parameters.
     [
