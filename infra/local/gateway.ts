@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { createServer, type IncomingHttpHeaders, type IncomingMessage, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
 import { z } from "zod";
-import { NEON_BYTES_EACH_WAY } from "../../src/store/errors.ts";
+import { NEON_BYTES_EACH_WAY } from "../../src/core/limits.ts";
 import { ConnectError, type Database, type Statement, WORKER_ROLE } from "./database.ts";
 
 export type SqlRequest = { queries: Statement[] };

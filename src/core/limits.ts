@@ -34,3 +34,6 @@ export const LIMITS = {
   bundleReplyChars: 32_768,
   pageChars: 8000,
 } as const;
+
+/** The most that Neon's proxy takes in a request, or gives in a reply. */
+export const NEON_BYTES_EACH_WAY = 64 * 1024 * 1024;

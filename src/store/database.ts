@@ -1,7 +1,8 @@
 import { type NeonQueryFunction, neon, neonConfig } from "@neondatabase/serverless";
 import type { z } from "zod";
+import { NEON_BYTES_EACH_WAY } from "../core/limits.ts";
 import { utf8Length } from "../core/text/offsets.ts";
-import { DatabaseError, isDatabaseError, NEON_BYTES_EACH_WAY } from "./errors.ts";
+import { DatabaseError, isDatabaseError } from "./errors.ts";
 import { gathering, type Send, type Statement } from "./gather.ts";
 import { longRequest } from "./long-text.ts";
 

@@ -1,9 +1,6 @@
 import { NeonDbError } from "@neondatabase/serverless";
 import { z } from "zod";
 
-/** The most that Neon's proxy takes in a request, or gives in a reply. */
-export const NEON_BYTES_EACH_WAY = 64 * 1024 * 1024;
-
 export type DatabaseErrorKind =
   | "key_refused"
   | "version_withheld"

@@ -8,8 +8,8 @@ import type { Database } from "../../infra/local/database.ts";
 import { type Gateway, type Interceptor, startGateway } from "../../infra/local/gateway.ts";
 import { openPglite, VACUUM_EVERY } from "../../infra/local/pglite-database.ts";
 import { openPostgres } from "../../infra/local/postgres-database.ts";
+import { NEON_BYTES_EACH_WAY } from "../../src/core/limits.ts";
 import { Database as WorkerDatabase } from "../../src/store/database.ts";
-import { NEON_BYTES_EACH_WAY } from "../../src/store/errors.ts";
 import { createDatabase, findPostgresBin, startCluster } from "../support/postgres.ts";
 import { hasPostgres } from "../support/service.ts";
 
