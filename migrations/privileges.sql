@@ -20,8 +20,9 @@ end $$;
 grant usage on schema public to patchdiff_worker;
 grant select on schemaversion, audit_results, visible_changesets, visible_changeset_files, visible_path_events
   to patchdiff_worker;
+grant select on reversions to patchdiff_worker;
 grant select (tenant_id, key_id, name) on api_keys to patchdiff_worker;
-grant select, insert on projects, cloud_target_files, target_snapshots, changesets, changeset_files, reversions,
+grant select, insert on projects, cloud_target_files, target_snapshots, changesets, changeset_files, reverts,
   path_events, append_only_pdcp_logs, append_only_manifest_ledger, replay_checkpoints, observations to patchdiff_worker;
 grant select, insert on abandoned_changesets, keyframes to patchdiff_worker;
 grant select, insert, update on branches, branch_copies to patchdiff_worker;

@@ -73,7 +73,7 @@ declare
   v_table text;
   v_version text;
 begin
-  foreach v_table in array array['target_snapshots', 'changesets', 'changeset_files', 'reversions', 'path_events',
+  foreach v_table in array array['target_snapshots', 'changesets', 'changeset_files', 'reverts', 'path_events',
                                  'append_only_pdcp_logs', 'append_only_manifest_ledger'] loop
     execute format('create trigger append_only before update or delete or truncate on %I
                     for each statement execute function refuse_rewrite()', v_table);
@@ -119,7 +119,7 @@ create policy in_reach on changesets using (
     or exists (select from changeset_files f where f.changeset_id = changesets.changeset_id))
 );
 
-create policy in_reach on reversions using (tenant_id = caller_tenant());
+create policy in_reach on reverts using (tenant_id = caller_tenant());
 
 create function placement_of(target cloud_target_files) returns jsonb language sql stable
   return jsonb_build_object('path', (target).path, 'deleted', (target).deleted, 'executable', (target).executable,

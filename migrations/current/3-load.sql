@@ -56,6 +56,9 @@ begin
     v_context := v_context || jsonb_build_object('occupants', (
       select jsonb_agg(o)
         from path_occupants(p_load ->> 'project', array(select jsonb_array_elements_text(p_load -> 'destinations'))) o));
+    v_context := v_context || jsonb_build_object('twins', (
+      select jsonb_agg(path)
+        from path_twins(p_load ->> 'project', array(select jsonb_array_elements_text(p_load -> 'destinations'))) path));
   end if;
   if p_load ? 'reverts' then
     v_context := v_context || jsonb_build_object('reversions', (

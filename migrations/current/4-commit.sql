@@ -3,7 +3,7 @@ create policy own_tenant on abandoned_changesets using (tenant_id = caller_tenan
 -- One element of a changeset's `files`; src/store/commit.ts describes the fields. The last three come apart.
 create type file_write as (
   target_file_id uuid, path text, version integer, hash text, line_count integer,
-  seen jsonb, imported jsonb, placement jsonb, attempt jsonb,
+  seen jsonb, pinned boolean, imported jsonb, placement jsonb, attempt jsonb,
   content text, pdcp_content text, cuts text
 );
 
@@ -213,7 +213,7 @@ begin
     from unnest(p_files) with ordinality f;
 
   if p_changeset ? 'reverts' then
-    insert into reversions (tenant_id, changeset_id, reverted_by)
+    insert into reverts (tenant_id, changeset_id, reverted_by)
     select caller_tenant(), jsonb_array_elements_text(p_changeset -> 'reverts')::uuid, v_changeset.changeset_id;
   end if;
   return v_changeset.position;
@@ -338,6 +338,9 @@ begin
     -- A rejected commit leaves nothing on a target, so any key may log one.
     if p_changeset ->> 'status' <> 'rejected' or exists (select from unnest(v_files) where attempt is not null) then
       perform check_may_write(p_changeset ->> 'project');
+    end if;
+    if p_files @> '[{"pinned": true}]' then
+      v_files := array(select f from unnest(v_files) f where pinned is null);
     end if;
     content := write_changeset(p_changeset, v_files);
   end if;

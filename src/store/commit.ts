@@ -33,6 +33,8 @@ export interface FileWrite {
   line_count?: number;
   /** What the decision relied on. The target is locked and must still exist; each field given must still hold. */
   seen?: { version?: number; hash?: string; editing_cycle_id?: string; path_event_count?: number };
+  /** The changeset only relies on the file: `seen` is checked, and nothing is stored. */
+  pinned?: true;
   imported?: {
     content: string;
     content_type: string;

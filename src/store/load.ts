@@ -56,6 +56,9 @@ const context = z.object({
   rejected_parent_target: z.string().nullish(),
   observations: listOf(observationSchema),
   occupants: listOf(occupant),
+  /** Paths that may differ from a destination only in case. */
+  twins: z.string().array().nullish(),
+  /** Those of `reverts` that are undone now. */
   reversions: listOf(z.object({ changeset_id: z.string(), reverted_by: z.string() })),
 });
 export type LoadContext = z.infer<typeof context>;

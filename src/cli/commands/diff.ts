@@ -1,8 +1,8 @@
 import { once } from "node:events";
+import { diffTexts } from "../../core/change/narrow.ts";
 import { unifiedDiff } from "../../core/change/unified-diff.ts";
 import { workTreeAt } from "../folder/listing.ts";
 import { checkoutProject, checkoutRoot } from "../sync/checkout.ts";
-import { lineSplices } from "../sync/merge-text.ts";
 import { type FilePlan, type MergeOptions, winnerOf } from "../sync/model.ts";
 import { planSync } from "../sync/plan.ts";
 import { contentAfter } from "../sync/receive.ts";
@@ -55,7 +55,7 @@ function patchOf(session: Session, prefix: string, file: FilePlan, texts: Texts)
     beforeExecutable: local?.executable,
     afterExecutable: result?.executable,
   };
-  return unifiedDiff(sides, texts.raw, lineSplices(texts.raw, contentAfter(session, file, texts)));
+  return unifiedDiff(sides, texts.raw, diffTexts(texts.raw, contentAfter(session, file, texts)));
 }
 
 async function printPatches(patches: string): Promise<void> {

@@ -1,3 +1,4 @@
+import { diffTexts } from "../../core/change/narrow.ts";
 import { formatRev, parseRev } from "../../core/change/rev.ts";
 import { GUARD_CODES } from "../../core/edit/edit-failure.ts";
 import type { Entry } from "../../core/edit/entry.ts";
@@ -6,7 +7,6 @@ import type { RemoteFile } from "../remote/project.ts";
 import { changeEntry, creationEntry } from "../remote/transfer.ts";
 import { Refusal, StaleError } from "../terminal/errors.ts";
 import { showProgress } from "../terminal/output.ts";
-import { lineSplices } from "./merge-text.ts";
 import { type Base, type FilePlan, identityOf, snapshotOf } from "./model.ts";
 import type { Plan } from "./plan.ts";
 import { confirm, listRemote, type Session } from "./session.ts";
@@ -76,7 +76,7 @@ function baseAfter(file: FilePlan, texts?: Texts): Base | undefined {
     ...snapshotOf(local),
     target_file_id: remote?.target_file_id ?? "",
     rev: revAfter(remote, result),
-    ...(texts && needsSplices(file) && { from_rev: lineSplices(texts.result, texts.local) }),
+    ...(texts && needsSplices(file) && { from_rev: diffTexts(texts.result, texts.local) }),
   };
 }
 

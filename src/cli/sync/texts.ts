@@ -1,10 +1,11 @@
+import { mergeTexts } from "../../core/change/merge.ts";
 import { applySplices } from "../../core/change/splice.ts";
 import { canonicalText } from "../../core/text/canonical.ts";
 import { sha256 } from "../../core/text/hash.ts";
+import { lineCounter } from "../../core/text/lines.ts";
 import { readAgain } from "../folder/local-file.ts";
 import { inBatches } from "../remote/transfer.ts";
 import { StaleError } from "../terminal/errors.ts";
-import { mergeTexts } from "./merge-text.ts";
 import type { FilePlan } from "./model.ts";
 import type { Session } from "./session.ts";
 
@@ -63,7 +64,9 @@ function textsOf(
     if (winner) return { ...sides, result: sides[winner] };
     return { ...sides, result: "", conflict: "changed on both sides, and their common version cannot be loaded" };
   }
-  const { text, clashLine } = winner === "local" ? mergeTexts(base, local, remote) : mergeTexts(base, remote, local);
-  const conflict = clashLine && !winner ? `changed on both sides at line ${clashLine}` : undefined;
+  // As in a commit, the service's side came first.
+  const { text, conflicts } = mergeTexts(base, remote, local, { settle: winner === "local" ? "theirs" : "ours" });
+  const clash = winner ? undefined : conflicts[0];
+  const conflict = clash && `changed on both sides at line ${lineCounter(local)(clash.theirs.start)}`;
   return { ...sides, result: text, conflict };
 }

@@ -1,9 +1,9 @@
+import { diffTexts } from "../../core/change/narrow.ts";
 import type { Splice } from "../../core/change/splice.ts";
 import { countNewlines, lineStart } from "../../core/text/lines.ts";
 import type { FileChange } from "../../core/wire/v1.ts";
 import type { RemoteProject } from "../remote/project.ts";
 import { inBatches } from "../remote/transfer.ts";
-import { lineSplices } from "./merge-text.ts";
 import { type FilePlan, identityOf, pathOf } from "./model.ts";
 import type { Session } from "./session.ts";
 import { withTexts } from "./texts.ts";
@@ -94,13 +94,13 @@ function undoneEdits<Change>(
 ): Change[] {
   const versions = changes.flatMap((change) => {
     const text = textOf(change);
-    return text === undefined ? [] : [{ change, text, distance: linesChanged(lineSplices(text, result)) }];
+    return text === undefined ? [] : [{ change, text, distance: linesChanged(diffTexts(text, result)) }];
   });
   const least = Math.min(...versions.map(({ distance }) => distance));
   const nearest = versions.findLastIndex(({ distance }) => distance === least);
 
   // Taken towards the head, as the changes were, so that equal hunks line up equally.
-  const lost = lineSplices(result, head);
+  const lost = diffTexts(result, head);
   const lostHunks = new Set(lost.map((hunk) => hunkKey(result, hunk)));
   const [dropped, restored] = [new Set<string>(), new Set<string>()];
   const undone: Change[] = [];
@@ -108,10 +108,10 @@ function undoneEdits<Change>(
     const before = versions[index - 1]?.text;
     if (before === undefined) continue;
     const isLost = (hunk: Splice): boolean => lostHunks.has(hunkKey(before, hunk));
-    const goingBack = index > nearest ? lost : lineSplices(before, head).filter(isLost);
+    const goingBack = index > nearest ? lost : diffTexts(before, head).filter(isLost);
     for (const line of linesOf(goingBack, "inserted")) dropped.add(line);
     for (const line of linesOf(goingBack, "removed")) restored.add(line);
-    const hunks = lineSplices(before, text);
+    const hunks = diffTexts(before, text);
     const touched =
       linesOf(hunks, "inserted").some((line) => dropped.has(line)) ||
       linesOf(hunks, "removed").some((line) => restored.has(line));

@@ -3,7 +3,7 @@ import { BOM } from "../text/canonical.ts";
 import { lineEnd, lineStart } from "../text/lines.ts";
 import type { Range } from "../text/offsets.ts";
 import { applySplices, type Change, rangeOf, type Splice, shiftSplices } from "./splice.ts";
-import { isWholeLines, startsLine } from "./whole-lines.ts";
+import { closed, isWholeLines, startsLine } from "./whole-lines.ts";
 
 export type Side = "ours" | "theirs";
 
@@ -143,13 +143,13 @@ function withoutRepeats(base: string, parts: Part[]): Part[] {
 
 function fuse(base: string, a: Part, b: Part): Part | undefined {
   const isWhole = ({ kind, repeated, start, end, lines }: Part): boolean =>
-    (kind === "lone" || repeated !== undefined) && start === lines.start && end === lines.end;
+    (kind === "lone" || repeated !== undefined) && start === lines.start && end >= lines.end - 1;
   if (a.stands === b.stands || !isWhole(a) || !isWhole(b)) return undefined;
   const between = base.slice(a.end, b.start);
   const range = { start: a.start, end: b.end };
   const texts = { ours: a.ours + between + b.ours, theirs: a.theirs + between + b.theirs };
-  const fused = { ...range, ...texts, lines: range, kind: "shared" as const };
-  const inserts = ({ start, end }: Part): boolean => start === end;
+  const fused = { ...range, ...texts, lines: { start: a.lines.start, end: b.lines.end }, kind: "shared" as const };
+  const inserts = ({ lines }: Part): boolean => lines.start === lines.end;
   if (inserts(a) && inserts(b)) {
     if (hasLinesOf(texts[a.stands], texts[b.stands])) return { ...fused, stands: a.stands };
     return hasLinesOf(texts[b.stands], texts[a.stands]) ? { ...fused, stands: b.stands } : undefined;
@@ -159,8 +159,8 @@ function fuse(base: string, a: Part, b: Part): Part | undefined {
   const added = insertion[insertion.stands];
   const repeated = (rewrite.repeated ?? "") + added;
   // Beside a rewrite, a bracket or a blank line that recurs is no sign of the same change.
-  const isTelling = inserts(insertion) && between === "" && /[\p{L}\p{N}]/u.test(added);
-  return isTelling && hasLinesOf(rewrite[rewrite.stands], repeated)
+  const isTelling = inserts(insertion) && a.lines.end === b.lines.start && /[\p{L}\p{N}]/u.test(added);
+  return isTelling && hasLinesOf(closed(rewrite[rewrite.stands]), repeated)
     ? { ...fused, stands: rewrite.stands, repeated }
     : undefined;
 }

@@ -42,6 +42,10 @@ export function mergeTexts(base: string, ours: string, theirs: string, options?:
 export function mergeChanges(base: string, ours: Change, theirs: Change, options: MergeOptions = {}): Merge {
   const { settle = "ours", first = "ours" } = options;
   const texts = { base, ours: applySplices(base, ours), theirs: applySplices(base, theirs) };
+  if (ours.length === 0 || theirs.length === 0) {
+    const text = ours.length === 0 ? texts.theirs : texts.ours;
+    return { change: [...theirs], text, conflicts: [], adjacent: [], shared: [] };
+  }
   const changes = { ours: closeChange(base, ours, texts.ours), theirs: closeChange(base, theirs, texts.theirs) };
   const parts = mergeParts(closed(base), changes, first);
 

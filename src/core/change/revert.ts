@@ -1,21 +1,28 @@
 import { LIMITS } from "../limits.ts";
 import type { Range } from "../text/offsets.ts";
+import { mergeChanges, type Region } from "./merge.ts";
 import { coarsenSplices } from "./narrow.ts";
-import { applySplices, composeSplices, invertSplices, mappingOf, rangeOf, type Splice } from "./splice.ts";
-import type { Timeline, VersionStep } from "./timeline.ts";
+import { applySplices, type Change, composeSplices, invertSplices, mappingOf, rangeOf, type Splice } from "./splice.ts";
+import { changesetsAt, type Timeline, type VersionStep } from "./timeline.ts";
 
-export type RevertPlan = { ok: true; splices: Splice[] } | { ok: false; blocking_changeset_ids: string[] };
+export type RevertPlan =
+  /** `splices` are of the head text. The ranges are places in the result, as a merge gives them. `sharedWith` had undone a part already. */
+  | { ok: true; splices: Splice[]; adjacent: Range[]; shared: Range[]; sharedWith: string[] }
+  /** All that have touched the text in question, oldest first. Some may have been reverted since. */
+  | { ok: false; blocking_changeset_ids: string[] };
 
 /**
- * The splices of the head text that undo those changesets and keep all other work. Only the net
- * effect of that work can block, so a change and its revert together block nothing.
+ * Undoes those changesets, newest first, by merging each one's inverse with all later work. Only the
+ * net effect of that work can block, so a change and its revert together block nothing.
  */
 export function planRevert(timeline: Timeline, changesetIds: ReadonlySet<string>): RevertPlan {
   const { steps } = timeline;
-  const undoings: Splice[][] = [];
+  const undoings: Change[] = [];
+  const places: Record<"adjacent" | "shared", Range[]> = { adjacent: [], shared: [] };
+  const sharedWith: string[] = [];
   let text = timeline.text;
   // From the text just before step `reached` to `text`: the later work, as if the undone steps never were.
-  let kept: Splice[] = [];
+  let kept: Change = [];
   let reached = steps.length;
   for (const [index, step] of [...steps.entries()].reverse()) {
     if (!changesetIds.has(step.changesetId)) continue;
@@ -23,50 +30,34 @@ export function planRevert(timeline: Timeline, changesetIds: ReadonlySet<string>
     reached = index;
 
     const inverse = invertSplices(step.splices);
-    const touched = inverse.map(rangeOf).filter(mappingOf(kept).touches);
-    if (touched.length > 0) {
-      return { ok: false, blocking_changeset_ids: blockers(touched, steps.slice(index + 1), changesetIds) };
+    const base = applySplices(text, invertSplices(kept));
+    // Lines that come back go above those that were later added in their place.
+    const merge = mergeChanges(base, kept, inverse, { first: "theirs" });
+    const othersAt = (regions: Region[]): string[] => rivals(inverse, regions, steps.slice(index + 1), changesetIds);
+    if (merge.conflicts.length > 0) return { ok: false, blocking_changeset_ids: othersAt(merge.conflicts) };
+    if (merge.shared.length > 0) sharedWith.unshift(...othersAt(merge.shared));
+    kept = mergeChanges(base, inverse, kept).change;
+    text = merge.text;
+    undoings.push(merge.change);
+    const mapping = mappingOf(merge.change);
+    for (const kind of ["adjacent", "shared"] as const) {
+      places[kind] = [...places[kind].map(mapping.range), ...merge[kind].map(({ result }) => result)];
     }
-    const undoing = carry(inverse, kept, "before");
-    const separator = lostSeparator(text, inverse, undoing, kept);
-    kept = composeSplices([carry(kept, inverse, "after"), separator]);
-    text = applySplices(applySplices(text, undoing), separator);
-    undoings.push(undoing, separator);
   }
-  return { ok: true, splices: coarsenSplices(timeline.text, composeSplices(undoings), LIMITS.operations) };
+  const splices = coarsenSplices(timeline.text, composeSplices(undoings), LIMITS.operations);
+  return { ok: true, splices, ...places, sharedWith };
 }
 
-/** Moves splices across others that they do not touch. `side` settles two insertions at one point. */
-function carry(splices: readonly Splice[], across: readonly Splice[], side: "before" | "after"): Splice[] {
-  const mapping = mappingOf(across);
-  return splices.map((splice) => ({ ...splice, at: mapping.offset(splice.at, splice.removed ? "after" : side) }));
-}
-
-/** The first append to a file with no final LF supplies one, which later appends still need. */
-function lostSeparator(text: string, inverse: Splice[], undoing: Splice[], kept: Splice[]): Splice[] {
-  const last = inverse.at(-1);
-  const restored = invertSplices(undoing).at(-1);
-  if (last === undefined || restored === undefined || !last.removed.endsWith("\n")) return [];
-  const keptGrowth = kept.reduce((sum, { removed, inserted }) => sum + inserted.length - removed.length, 0);
-  if (rangeOf(last).end !== text.length - keptGrowth) return [];
-  const undone = applySplices(text, undoing);
-  const at = rangeOf(restored).end;
-  const joinsLines = at > 0 && at < undone.length && undone[at - 1] !== "\n";
-  return joinsLines ? [{ at, removed: "", inserted: "\n" }] : [];
-}
-
-function blockers(touched: Range[], later: readonly VersionStep[], undone: ReadonlySet<string>): string[] {
-  const blocking = new Set<string>();
-  const abutting = new Set<string>();
-  let ranges = touched;
-  for (const { changesetId, splices } of later) {
-    const mapping = mappingOf(splices);
-    if (!undone.has(changesetId)) {
-      if (ranges.some(mapping.touches)) blocking.add(changesetId);
-      else if (ranges.some((range) => mapping.near(range).length > 0)) abutting.add(changesetId);
-    }
-    ranges = ranges.map(mapping.range);
-  }
-  // Steps on both sides of a point can close over it together though neither does alone.
-  return [...(blocking.size > 0 ? blocking : abutting)];
+function rivals(inverse: Change, regions: Region[], later: VersionStep[], undone: ReadonlySet<string>): string[] {
+  const mapping = mappingOf(inverse);
+  const places = regions.flatMap(({ base }) => {
+    const touched = mapping.within(base);
+    return touched.length > 0 ? touched.map(rangeOf) : [base];
+  });
+  const others = (ranges: Range[]): string[] => changesetsAt(ranges, later).filter((id) => !undone.has(id));
+  const touching = others(places);
+  // What is undone along with it may hide a neighbour that now stands in the way.
+  return touching.length > 0
+    ? touching
+    : others(regions.map(({ base }) => ({ start: base.start - 1, end: base.end + 1 })));
 }

@@ -86,7 +86,8 @@ function clusters(back: Change, on: Change): Cluster[] {
   for (const piece of pieces) {
     const last = found.at(-1);
     const end = piece.at + piece.removed.length;
-    if (last && (piece.at < last.end || (last.start === end && insertionPoints.has(end)))) {
+    const refills = last?.start === end && last.pieces[0]?.leadsBack && insertionPoints.has(end);
+    if (last && (piece.at < last.end || refills)) {
       last.pieces.push(piece);
       last.end = Math.max(last.end, end);
     } else found.push({ start: piece.at, end, pieces: [piece] });
@@ -108,6 +109,8 @@ function sideText({ start, pieces }: Cluster, middle: string, leadsBack: boolean
 /** Carries places in a text across one change to it. */
 export interface Mapping {
   touches(range: Range): boolean;
+  /** The splices that touch the range. */
+  within(range: Range): Splice[];
   /** The splices that touch or abut the range. */
   near(range: Range): Splice[];
   /** Where an offset goes. `side` puts it before or after text inserted at it, or in place of text around it. */
@@ -140,16 +143,19 @@ export function mappingOf(splices: Change): Mapping {
     return sideIfReplaced === "before" ? next.start + (shifts[index] ?? 0) : next.end + (shifts[index + 1] ?? 0);
   }
 
+  function near({ start, end }: Range): Splice[] {
+    let last = countBefore(end, "after");
+    if ((ranges[last]?.start ?? Infinity) <= end) last++;
+    return splices.slice(countBefore(start - 1, "after"), last);
+  }
+
   return {
     offset,
+    near,
+    within: (range) => near(range).filter((splice) => touches(range, rangeOf(splice))),
     touches(range: Range): boolean {
       const next = ranges[countBefore(range.start, "after")];
       return next !== undefined && touches(range, next);
-    },
-    near({ start, end }: Range): Splice[] {
-      let last = countBefore(end, "after");
-      if ((ranges[last]?.start ?? Infinity) <= end) last++;
-      return splices.slice(countBefore(start - 1, "after"), last);
     },
     range: ({ start, end }) => ({
       start: offset(start, "after", "before"),

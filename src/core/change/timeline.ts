@@ -1,6 +1,7 @@
+import type { Range } from "../text/offsets.ts";
 import type { TargetState } from "../tree/target.ts";
 import { parseRev } from "./rev.ts";
-import { applySplices, composeSplices, invertSplices, type Splice } from "./splice.ts";
+import { applySplices, composeSplices, invertSplices, mappingOf, type Splice } from "./splice.ts";
 
 /** How a target got from `version - 1` to `version`. */
 export interface VersionStep {
@@ -42,4 +43,23 @@ export function stateAtRev(timeline: Timeline, rev: string): TargetState | undef
   if (parsed === undefined || parsed.version > timeline.version) return undefined;
   const { version, hashPrefix } = parsed;
   return hashAtVersion(timeline, version).startsWith(hashPrefix) ? stateAtVersion(timeline, version) : undefined;
+}
+
+/**
+ * The changesets among `steps` that touched these ranges of the text before them, oldest first.
+ * Failing any, those at most an LF away: steps on both sides of a point can close over it
+ * together, and a line can be put on either side of an LF.
+ */
+export function changesetsAt(ranges: readonly Range[], steps: readonly VersionStep[]): string[] {
+  const touching: string[] = [];
+  const abutting: string[] = [];
+  let places = ranges;
+  for (const { changesetId, splices } of steps) {
+    const mapping = mappingOf(splices);
+    if (places.some(mapping.touches)) touching.push(changesetId);
+    else if (places.some((place) => mapping.near({ start: place.start - 1, end: place.end + 1 }).length > 0))
+      abutting.push(changesetId);
+    places = places.map(mapping.range);
+  }
+  return touching.length > 0 ? touching : abutting;
 }

@@ -24,7 +24,7 @@ export function isWholeLines(text: string, { at, removed, inserted }: Splice): b
 /** The change from `before` to `after` as one between their closed forms, with added and dropped lines spelt whole. */
 export function closeChange(before: string, change: Change, after: string): Splice[] {
   const text = closed(before);
-  const narrowed = joinFragments(text, withFinalNewline(before, change, after)).flatMap((splice) =>
+  const narrowed = joinFragments(text, withoutDrift(text, withFinalNewline(before, change, after))).flatMap((splice) =>
     narrowSplice(text, splice),
   );
   return joinFragments(
@@ -51,6 +51,19 @@ function withFinalNewline(before: string, change: Change, after: string): Change
   if (isOpen(after)) return change.with(-1, { at, removed, inserted: `${inserted}\n` });
   if (inserted.endsWith("\n")) return change.with(-1, { at, removed, inserted: inserted.slice(0, -1) });
   return change.with(-1, { at, removed: `${removed}\n`, inserted });
+}
+
+/** Drops a deletion and an insertion that cancel, though not at one point: the text was put back beside its like. */
+function withoutDrift(text: string, change: Change): Splice[] {
+  const kept: Splice[] = [];
+  for (const splice of change) {
+    const last = kept.at(-1);
+    const isPair = last?.removed.length === splice.inserted.length && last.inserted.length === splice.removed.length;
+    const between = isPair ? text.slice(rangeOf(last).end, splice.at) : "";
+    if (isPair && last.removed + between + splice.removed === last.inserted + between + splice.inserted) kept.pop();
+    else kept.push(splice);
+  }
+  return kept;
 }
 
 /** "\nb" at the end of a line is the line "b\n" after it. */

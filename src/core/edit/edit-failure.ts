@@ -1,4 +1,5 @@
 import type { Diagnosis } from "../diagnose/verdict.ts";
+import type { selectSymbol } from "../symbols/select-symbol.ts";
 
 export const MAX_FAILURES = 10;
 
@@ -12,15 +13,26 @@ export const GUARD_CODES = [
   "path_conflict",
 ];
 
-/** In wire form. */
+export type MatchCode = "match_absent" | "match_ambiguous" | "disambiguation_invalid" | "count_mismatch";
+
+type EditCode =
+  | MatchCode
+  | Extract<ReturnType<typeof selectSymbol>, { ok: false }>["code"]
+  | "depends_on_edit"
+  | "edits_overlap"
+  | "target_too_large"
+  | "conflict"
+  | "already_applied";
+
+/** In wire form, but for `rivals`. */
 export interface EditFailure {
   /** Null where the whole entry, or a hunk of its `content`, is at fault. */
   edit_index: number | null;
-  code: string;
+  code: EditCode;
   failure_detail: string;
   diagnostic?: Diagnosis["diagnostic"];
-  /** `already_applied`: who made the change. `conflict`: the first who touched it. */
-  changeset_id?: string;
+  /** Those that made the change, or touched its text, oldest first. The reply names one, as `changeset_id`. */
+  rivals?: string[];
   current_rev?: string;
   /** `conflict`: the region as it is now, and the line on which it starts. */
   current_text?: string;

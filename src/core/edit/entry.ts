@@ -13,13 +13,14 @@ const sentEntry = z.strictObject({
   executable: z.boolean().optional().describe("chmod +x"),
   clear_executable: z.boolean().optional().describe("chmod -x"),
   line_endings: placementSchema.shape.line_endings.optional().describe("For export; send LF text"),
+  pin: z.boolean().optional().describe("Refuse if this file changed since rev"),
   allow_syntax_errors: z.boolean().optional().describe("Skip the check if the parser is wrong"),
 });
 
 /** One file of a commit. Blank values are filled-in defaults unless nothing else in the entry acts. */
 export const entrySchema = sentEntry.transform(({ content, executable, ...entry }): z.infer<typeof sentEntry> => {
   const setsAttribute = entry.rev !== undefined && (executable || entry.clear_executable || entry.line_endings);
-  const acts = Boolean(entry.edits || entry.move_to || entry.delete || setsAttribute);
+  const acts = Boolean(entry.edits || entry.move_to || entry.delete || entry.pin || setsAttribute);
   const clears = executable === false && !acts && content === undefined;
   return {
     ...entry,
@@ -36,6 +37,18 @@ export function destinationOf({ path, rev, move_to }: Entry): string | undefined
   return move_to === path ? undefined : move_to;
 }
 
+function changesFile(entry: Entry): boolean {
+  const { edits, content, move_to, executable, clear_executable, line_endings } = entry;
+  return (
+    content !== undefined || Boolean(edits || move_to || entry.delete || executable || clear_executable || line_endings)
+  );
+}
+
+/** Whether the entry only names a file that the commit relies on. */
+export function onlyPins(entry: Entry): boolean {
+  return entry.pin === true && !changesFile(entry);
+}
+
 /** Why the entry makes no sense in any project, after the name of the field at fault. */
 export function entryProblem(entry: Entry): string | undefined {
   const { path, rev, edits, content, move_to } = entry;
@@ -48,10 +61,10 @@ export function entryProblem(entry: Entry): string | undefined {
 
   const changesText = edits !== undefined || content !== undefined;
   if (entry.delete && (changesText || move_to)) return "delete: It goes alone. Drop edits, content and move_to.";
-  if (rev === undefined && (content === undefined || move_to)) {
+  if (rev === undefined && (content === undefined || move_to || entry.pin)) {
     return "rev: Send the rev that search or read gave for this file. To create a file, send only path and content.";
   }
-  if (!(changesText || move_to || entry.delete || entry.executable || entry.clear_executable || entry.line_endings)) {
+  if (!changesFile(entry) && !entry.pin) {
     return "edits: This entry does nothing. Add edits, content, move_to or delete.";
   }
   for (const [index, edit] of (edits ?? []).entries()) {

@@ -4,7 +4,7 @@ import { lineCounter, lineEnd, offsetOfLine } from "../text/lines.ts";
 import { firstOccurrence } from "../text/occurrences.ts";
 import type { Range } from "../text/offsets.ts";
 import type { ProjectEdit } from "./edit.ts";
-import type { EditRefusal } from "./edit-failure.ts";
+import type { EditRefusal, MatchCode } from "./edit-failure.ts";
 
 export type MatchEdit = ProjectEdit & { match: string };
 
@@ -48,7 +48,7 @@ export function locateMatch(text: string, edit: MatchEdit, filter: CopyFilter): 
 /** Why `locateMatch` found nothing to take. `edits` are the others of the file, each at its index. */
 export function explainMatch(text: string, edit: MatchEdit, filter: CopyFilter, edits: ProjectEdit[]): EditRefusal {
   const { match, expected_count: expected, occurrence_index: index } = edit;
-  const list = (code: string, found: Copies, advice?: string): EditRefusal =>
+  const list = (code: MatchCode, found: Copies, advice?: string): EditRefusal =>
     listCopies(text, match, code, found, advice);
   const selected = findCopies(text, match, filter);
   if (selected.count > 0) {
@@ -86,7 +86,13 @@ function countAdvice(expected: number, count: number): string {
   return `expected_count is ${expected}, but there ${count === 1 ? "is 1 copy" : `are ${count} copies`}. Search for them, then correct the count or narrow the match.`;
 }
 
-export function listCopies(text: string, match: string, code: string, found: Copies, advice: string = ""): EditRefusal {
+export function listCopies(
+  text: string,
+  match: string,
+  code: MatchCode,
+  found: Copies,
+  advice: string = "",
+): EditRefusal {
   const candidates = found.copies.map(({ start }, at) => ({ occurrence_index: at + 1, start }));
   const { detail, diagnostic } = candidatesDiagnostic(text, match, code, candidates, found.count);
   return { code, failure_detail: code === "count_mismatch" ? advice : `${detail} ${advice}`, diagnostic };

@@ -1,8 +1,8 @@
-import { coarsenSplices, narrowSplice } from "../change/narrow.ts";
+import { coarsenSplices, diffTexts, narrowSplice } from "../change/narrow.ts";
 import { formatRev } from "../change/rev.ts";
-import type { Splice } from "../change/splice.ts";
-import { rangeOf, touches } from "../change/splice.ts";
+import { type Change, rangeOf, type Splice, touches } from "../change/splice.ts";
 import { stepsSince, type Timeline } from "../change/timeline.ts";
+import { isOpen, startsLine } from "../change/whole-lines.ts";
 import { largeShrink, type Warning } from "../diagnose/warnings.ts";
 import { LIMITS } from "../limits.ts";
 import { type Outline, WHOLE_FILE } from "../symbols/symbols.ts";
@@ -10,10 +10,9 @@ import { BOM, canonicalText } from "../text/canonical.ts";
 import type { TargetState } from "../tree/target.ts";
 import type { ProjectEdit } from "./edit.ts";
 import { type EditFailure, MAX_FAILURES } from "./edit-failure.ts";
-import { dropDanglingCommas } from "./json-commas.ts";
-import { headSplices, rebaseEdits } from "./rebase.ts";
-import { PARTLY_APPLIED_DETAIL, rebaseRefusal, STRICT_DETAIL, wasApplied } from "./rebase-failure.ts";
-import { type ResolvedEdit, resolveEdit } from "./resolve-edit.ts";
+import { rebase } from "./rebase.ts";
+import { dropDanglingCommas, type ResolvedEdit, resolveEdit } from "./resolve-edit.ts";
+import { truncatedContent } from "./text-warnings.ts";
 
 /** `base` is the file at the rev that the edits were written against. */
 export type EditRequest = { base: TargetState; strict: boolean } & ({ edits: ProjectEdit[] } | { content: string });
@@ -21,8 +20,18 @@ export type EditRequest = { base: TargetState; strict: boolean } & ({ edits: Pro
 type Failed = { ok: false; failures: EditFailure[] };
 type Resolution = { ok: true; edits: ResolvedEdit[]; warnings: Warning[] } | Failed;
 
-/** `splices` are of the head text. */
-export type EditPlan = { ok: true; splices: Splice[]; rebased: boolean; warnings: Warning[] } | Failed;
+export interface PlannedEdits {
+  ok: true;
+  /** Of the head text. */
+  splices: Splice[];
+  /** Of the text at the rev: what the edits would do alone. */
+  own: Change;
+  /** Of the text at the rev: the net change since. Undefined if the rev is current. */
+  others?: Change;
+  warnings: Warning[];
+  /** Not empty if others have made all of the change: the refusals, should the whole commit have nothing left. */
+  alreadyMade: EditFailure[];
+}
 
 /** Whether `planEdits` needs the outline of the text at the rev. */
 export function usesSymbols(edits: readonly ProjectEdit[]): boolean {
@@ -30,31 +39,51 @@ export function usesSymbols(edits: readonly ProjectEdit[]): boolean {
 }
 
 /** Resolves a file's edits, which have passed `editProblem`, at their rev, and rebases them onto the head. */
-export function planEdits(timeline: Timeline, request: EditRequest, outlineAtRev: Outline | undefined): EditPlan {
-  const current_rev = formatRev(timeline.version, timeline.hash);
-  const { base } = request;
+export function planEdits(
+  timeline: Timeline,
+  request: EditRequest,
+  outlineAtRev: Outline | undefined,
+): PlannedEdits | Failed {
+  const { base, strict } = request;
   const resolved =
     "edits" in request
       ? resolveEdits(base.text, request.edits, outlineAtRev)
       : resolveContent(base.text, request.content);
   if (!resolved.ok) return resolved;
+  const { edits, warnings } = resolved;
+  const own = changeOf(base.text, edits);
+  const fitting = (change: Change): Splice[] => coarsenSplices(timeline.text, change, LIMITS.operations);
+  if (base.version === timeline.version) return { ok: true, splices: fitting(own), own, warnings, alreadyMade: [] };
 
-  const rebased = base.version < timeline.version;
-  const edits = rebaseEdits(resolved.edits, base.text.length, stepsSince(timeline, base.version));
-  const failures: EditFailure[] = [];
-  // The sender of a whole text cannot leave one hunk out, and would take "already made" to mean all of it.
-  const hasNewHunks = "content" in request && !edits.every(wasApplied);
-  for (const edit of rebased ? edits : []) {
-    const refusal = rebaseRefusal(edit, timeline.text, request.strict);
-    if (refusal?.code === "already_applied" && hasNewHunks) refusal.failure_detail = PARTLY_APPLIED_DETAIL;
-    if (refusal && failures.push({ edit_index: edit.index, ...refusal, current_rev }) === MAX_FAILURES) break;
-  }
-  if (rebased && request.strict && edits.length === 0) {
-    failures.push({ edit_index: null, code: "conflict", failure_detail: STRICT_DETAIL, current_rev });
-  }
-  if (failures.length > 0) return failed(failures);
-  const splices = coarsenSplices(timeline.text, headSplices(edits, base.text, timeline.text), LIMITS.operations);
-  return { ok: true, splices, rebased, warnings: resolved.warnings };
+  const current_rev = formatRev(timeline.version, timeline.hash);
+  const atHead = (failures: EditFailure[]): EditFailure[] => failures.map((failure) => ({ ...failure, current_rev }));
+  const steps = stepsSince(timeline, base.version);
+  const rebased = rebase({ base: base.text, head: timeline.text, steps, edits, own, strict });
+  if (!rebased.ok) return failed(atHead(rebased.failures));
+  return {
+    ok: true,
+    splices: fitting(rebased.change),
+    own,
+    others: rebased.others,
+    warnings: [...rebased.warnings, ...warnings],
+    alreadyMade: atHead(rebased.alreadyMade),
+  };
+}
+
+/** The edits as one change, with one LF between lines that meet at the end of the file. */
+function changeOf(text: string, edits: ResolvedEdit[]): Splice[] {
+  const splices = edits.flatMap((edit) => edit.splices);
+  splices.sort((a, b) => a.at - b.at || a.removed.length - b.removed.length);
+  const bringsNewline = isOpen(text);
+  let [reached, endsLine] = [0, true];
+  return splices.flatMap(({ at, removed, inserted }) => {
+    if (at > reached) endsLine = startsLine(text, at);
+    const appendsLines = at === text.length && (!bringsNewline || inserted[0] === "\n");
+    const lines = appendsLines ? (endsLine ? "" : "\n") + inserted.slice(bringsNewline ? 1 : 0) : inserted;
+    reached = at + removed.length;
+    if (lines !== "") endsLine = lines.endsWith("\n");
+    return removed === lines ? [] : [{ at, removed, inserted: lines }];
+  });
 }
 
 function failed(failures: EditFailure[]): Failed {
@@ -64,11 +93,9 @@ function failed(failures: EditFailure[]): Failed {
 function resolveContent(text: string, sent: string): Resolution {
   // A model cannot see a BOM, so leaving it out is no request to remove it.
   const content = (text[0] === BOM && sent[0] !== BOM ? BOM : "") + canonicalText(sent);
-  const at = text[0] === BOM ? 1 : 0;
-  const hunks = narrowSplice(text, { at, removed: text.slice(at), inserted: content.slice(at) });
-  const edits = hunks.map((hunk) => ({ index: null, footprints: [rangeOf(hunk)], splices: [hunk] }));
-  const shrink = largeShrink(text, content);
-  return { ok: true, edits, warnings: shrink ? [shrink] : [] };
+  const edits = diffTexts(text, content).map((hunk) => ({ index: null, footprints: [], splices: [hunk] }));
+  const warnings = [largeShrink(text, content), truncatedContent(text, content)];
+  return { ok: true, edits, warnings: warnings.filter((warning) => warning !== undefined) };
 }
 
 function resolveEdits(text: string, sent: ProjectEdit[], outline: Outline | undefined): Resolution {
@@ -77,8 +104,8 @@ function resolveEdits(text: string, sent: ProjectEdit[], outline: Outline | unde
   const failures: EditFailure[] = [];
   for (const [index, edit] of edits.entries()) {
     const outcome = resolveEdit(text, outline, edits, edit, index);
-    if (!("code" in outcome)) resolved.push(outcome);
-    else if (failures.push({ edit_index: index, ...outcome }) === MAX_FAILURES) break;
+    if (outcome.ok) resolved.push(outcome.edit);
+    else if (failures.push({ edit_index: index, ...outcome.refusal }) === MAX_FAILURES) break;
   }
   if (failures.length === 0 && outline?.ok && outline.extensionAt === null) {
     const deletions = resolved.filter((_, index) => edits[index]?.delete);

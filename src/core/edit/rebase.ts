@@ -1,97 +1,196 @@
-import type { Splice } from "../change/splice.ts";
-import { type Mapping, mappingOf, rangeOf } from "../change/splice.ts";
-import type { VersionStep } from "../change/timeline.ts";
-import type { Range } from "../text/offsets.ts";
+// Merges edits of an older rev with all that has landed since. The merge decides what stands; this adds what only
+// edits and a history can tell: a match that was disturbed, a count that is off, a change that was made and undone.
+import { type Merge, mergeChanges, type Region, type Side } from "../change/merge.ts";
+import { type Change, composeSplices, invertSplices, mappingOf, rangeOf, type Splice } from "../change/splice.ts";
+import { changesetsAt, type VersionStep } from "../change/timeline.ts";
+import { closeChange, closed, isOpen, startsLine } from "../change/whole-lines.ts";
+import type { Warning } from "../diagnose/warnings.ts";
+import { lineCounter } from "../text/lines.ts";
+import { headOf, type Range } from "../text/offsets.ts";
+import { type EditFailure, type EditRefusal, MAX_FAILURES } from "./edit-failure.ts";
+import { findCopies, listCopies } from "./locate-match.ts";
+import { findMakings, type Making } from "./makings.ts";
 import type { ResolvedEdit } from "./resolve-edit.ts";
+import { linesAround, mergeWarnings } from "./text-warnings.ts";
 
-/** A splice on its way from the rev to the head. */
-export interface MovingSplice {
-  /** As it was resolved, in the text at the rev. */
-  readonly original: Splice;
-  readonly reachesEnd: boolean;
-  range: Range;
-  /** Where the insertions that raced it to its point begin. */
-  earliest: number;
-  /** The changeset that made this very splice. */
-  appliedBy?: string;
+const QUOTED_CHARS = 1000;
+
+const DETAILS = {
+  touched: "This text was changed since rev. current_text shows it now: redo the edit against current_rev.",
+  undone:
+    "This very change was made since rev, and then undone or overwritten. current_text shows the text now: if the change is still right, redo it against current_rev.",
+  applied: "This very change was already made since rev. Leave it out, and send any others against current_rev.",
+  strict: "The file has changed since rev, and strict is set. Read it again, or drop strict.",
+};
+
+export interface Rebase {
+  base: string;
+  head: string;
+  /** From `base` to `head`. */
+  steps: VersionStep[];
+  edits: ResolvedEdit[];
+  /** The edits as one change of `base`. */
+  own: Change;
+  strict: boolean;
 }
 
-export interface RebasedEdit extends Omit<ResolvedEdit, "splices"> {
-  moving: MovingSplice[];
-  /** The first touch, and where its region is now. */
-  touch?: { changesetId: string; region: Range };
-}
+export type Rebased =
+  | { ok: true; change: Change; others: Change; warnings: Warning[]; alreadyMade: EditFailure[] }
+  | { ok: false; failures: EditFailure[] };
 
-/** Carries edits of a text of `revLength` through the steps that followed it. */
-export function rebaseEdits(edits: ResolvedEdit[], revLength: number, steps: readonly VersionStep[]): RebasedEdit[] {
-  const rebased = edits.map(({ splices, ...edit }): RebasedEdit => {
-    const moving = splices.map((original) => {
-      const range = rangeOf(original);
-      return { original, range, earliest: range.start, reachesEnd: range.end === revLength };
+export function rebase(request: Rebase): Rebased {
+  const { base, steps, edits, own, strict } = request;
+  const others = composeSplices(steps.map((step) => step.splices));
+  const merge = mergeChanges(base, others, own);
+  const { obstacle, applied, changed } = examiner(request, others, merge);
+
+  const failures = refusals(edits, (edit) => obstacle(edit) ?? (strict ? (applied(edit) ?? changed(edit)) : undefined));
+  // A conflict is never let through, even if no one edit is found at fault.
+  if (failures.length === 0 && (strict || merge.conflicts.length > 0)) {
+    const rivals = steps.map((step) => step.changesetId);
+    failures.push({
+      edit_index: null,
+      code: "conflict",
+      failure_detail: strict ? DETAILS.strict : DETAILS.touched,
+      rivals,
     });
-    return { ...edit, moving };
+  }
+  if (failures.length > 0) return { ok: false, failures };
+
+  const inResult = (regions: Region[]): Range[] => regions.map(({ result }) => result);
+  return {
+    ok: true,
+    change: merge.change,
+    others,
+    warnings: mergeWarnings(merge.text, { adjacent: inResult(merge.adjacent), shared: inResult(merge.shared) }),
+    alreadyMade: merge.change.length === 0 ? refusals(edits, applied) : [],
+  };
+}
+
+type Examination = (edit: ResolvedEdit) => EditRefusal | undefined;
+
+function refusals(edits: ResolvedEdit[], examine: Examination): EditFailure[] {
+  const failures: EditFailure[] = [];
+  for (const edit of edits) {
+    const refusal = examine(edit);
+    if (refusal && failures.push({ edit_index: edit.index, ...refusal }) === MAX_FAILURES) break;
+  }
+  return failures;
+}
+
+function examiner(
+  { base, head, steps, edits, own }: Rebase,
+  others: Change,
+  merge: Merge,
+): Record<"obstacle" | "applied" | "changed", Examination> {
+  const isInHead = ({ ours, result }: Region): boolean =>
+    closed(head.slice(ours.start, ours.end)) === closed(merge.text.slice(result.start, result.end));
+  const madeRegionOf = regionFinder(base, own, "theirs", merge.shared.filter(isInHead));
+  const conflictAt = regionFinder(base, own, "theirs", merge.conflicts);
+  // A merge has no region for a final LF that both sides added or dropped.
+  const madeAt = (splice: Splice): Range | undefined => {
+    const isFinalNewline =
+      splice.removed + splice.inserted === "\n" && rangeOf(splice).end === base.length && !startsLine(base, splice.at);
+    return isFinalNewline && isOpen(base) !== isOpen(head) ? rangeOf(splice) : madeRegionOf(splice);
+  };
+  const toHead = mappingOf(others);
+  const live = closeChange(base, others, head);
+  const agreedAt = regionFinder(base, live, "ours", merge.shared);
+  const differing = mappingOf(live.filter((splice) => !agreedAt(splice)));
+  const makings = findMakings(
+    edits.flatMap((edit) => edit.splices),
+    steps,
+  );
+  const conflict = (failure_detail: string, rivals: string[], place: Range | undefined): EditRefusal => ({
+    code: "conflict",
+    failure_detail,
+    rivals,
+    ...(place && quote(head, toHead.range(place))),
   });
-  for (const { splices, changesetId } of steps) {
-    const mapping = mappingOf(splices);
-    for (const edit of rebased) crossStep(edit, mapping, changesetId);
-  }
-  return rebased;
+
+  const isApplied = ({ splices }: ResolvedEdit): boolean => splices.length > 0 && splices.every(madeAt);
+  const touched: Examination = ({ footprints, splices }) => {
+    const clashing = splices.find(conflictAt);
+    const place = footprints.find(differing.touches) ?? (clashing && rangeOf(clashing));
+    return place && conflict(DETAILS.touched, changesetsAt([place], steps), place);
+  };
+  const undone: Examination = ({ splices }) => {
+    if (steps.length < 2) return undefined;
+    const splice = splices.find((each) => makings.has(each) && !madeAt(each));
+    const making = splice && makings.get(splice)?.at(-1);
+    return splice && making && conflict(DETAILS.undone, undoersOf(making, steps), rangeOf(splice));
+  };
+  const miscounted: Examination = ({ counted, splices }) => {
+    if (counted === undefined) return undefined;
+    const { match, filter } = counted;
+    const copiesIn = (text: string): number => findCopies(text, match, { wholeWord: filter.wholeWord }).count;
+    const expected = splices
+      .filter(madeAt)
+      .reduce((count, { removed, inserted }) => count + copiesIn(inserted) - copiesIn(removed), counted.expected);
+    const [within, startsIn] = [filter.within, filter.startsIn].map((range) => range && toHead.range(range));
+    const found = findCopies(head, match, { ...filter, within, startsIn });
+    if (found.count === expected) return undefined;
+    const advice = `expected_count ${counted.expected} held at rev, but the current text has ${found.count}. Check them, then resend against current_rev.`;
+    return listCopies(head, match, "count_mismatch", found, advice);
+  };
+
+  return {
+    obstacle: (edit) => (isApplied(edit) ? undefined : (touched(edit) ?? undone(edit) ?? miscounted(edit))),
+    applied: (edit) => {
+      const [first] = edit.splices;
+      if (first === undefined || !isApplied(edit)) return undefined;
+      const makers = makings.get(first)?.map(({ step }) => step.changesetId);
+      const rivals = makers ?? changesetsAt([madeAt(first) ?? rangeOf(first)], steps);
+      return { code: "already_applied", failure_detail: DETAILS.applied, rivals };
+    },
+    changed: ({ footprints: [footprint], splices: [splice] }) => {
+      const rivals = steps.map((step) => step.changesetId);
+      return conflict(DETAILS.strict, rivals, footprint ?? (splice && rangeOf(splice)));
+    },
+  };
 }
 
-function crossStep(edit: RebasedEdit, mapping: Mapping, changesetId: string): void {
-  // A splice can drift out of its footprint behind a rival's insertion, so both are watched.
-  const region =
-    edit.touch?.region ??
-    edit.footprints.find(mapping.touches) ??
-    edit.moving.find(({ range }) => mapping.touches(range))?.range;
-  if (region) edit.touch = { changesetId: edit.touch?.changesetId ?? changesetId, region: mapping.range(region) };
-
-  for (const splice of edit.moving) {
-    if (splice.appliedBy === undefined && isMadeBy(splice, mapping)) splice.appliedBy = changesetId;
-    splice.range = mapping.range(splice.range);
-    splice.earliest = splice.original.removed ? splice.range.start : mapping.offset(splice.earliest, "before");
-  }
-  edit.footprints = edit.footprints.map(mapping.range);
-  if (edit.counted) {
-    const { filter } = edit.counted;
-    const within = filter.within && mapping.range(filter.within);
-    const startsIn = filter.startsIn && mapping.range(filter.startsIn);
-    edit.counted = { ...edit.counted, filter: { ...filter, within, startsIn } };
-  }
+/** Finds, for a splice of one side's change, the base range of the region that it is part of. */
+function regionFinder(
+  base: string,
+  change: Change,
+  side: Side,
+  regions: Region[],
+): (splice: Splice) => Range | undefined {
+  const asSplices = new Map(
+    regions.map((region) => [
+      { at: region.base.start, removed: base.slice(region.base.start, region.base.end), inserted: "" },
+      region,
+    ]),
+  );
+  const [places, toSide] = [mappingOf([...asSplices.keys()]), mappingOf(change)];
+  return (splice) => {
+    const { start, end } = rangeOf(splice);
+    // A merge spells "\nb" at the end of a line as "b\n" after it.
+    const isRotated = (splice.removed + splice.inserted)[0] === "\n" && (base[end] ?? "\n") === "\n";
+    const holds = (region: Region, by: number): boolean => {
+      if (start < end) return region.base.start <= start + by && Math.min(end + by, base.length) <= region.base.end;
+      // In the base, an insertion on a region's edge could be in it or beside it.
+      const written = toSide.offset(start, "before") + by;
+      return region[side].start <= written && written < region[side].end;
+    };
+    const near = places.near({ start, end: end + 1 }).flatMap((place) => asSplices.get(place) ?? []);
+    return near.find((region) => holds(region, 0) || (isRotated && holds(region, 1)))?.base;
+  };
 }
 
-function isMadeBy({ original, range, earliest, reachesEnd }: MovingSplice, mapping: Mapping): boolean {
-  // At the end of a file, a rebase may have moved the LF between two appends.
-  const essence = (inserted: string): string => (reachesEnd ? inserted.replace(/^\n|\n$/g, "") : inserted);
-  return mapping
-    .near({ start: earliest, end: range.start })
-    .some(
-      ({ at, removed, inserted }) =>
-        at >= earliest &&
-        at <= range.start &&
-        removed === original.removed &&
-        essence(inserted) === essence(original.inserted),
-    );
+function undoersOf({ step, splice }: Making, steps: VersionStep[]): string[] {
+  const written = invertSplices(step.splices).filter((_, index) => step.splices[index] === splice);
+  const undoers = changesetsAt(written.map(rangeOf), steps.slice(steps.indexOf(step) + 1));
+  return undoers.length > 0 ? undoers : [step.changesetId];
 }
 
-/** The untouched edits as splices of the head text, with one LF between lines that meet at the file's end. */
-export function headSplices(edits: RebasedEdit[], revText: string, head: string): Splice[] {
-  const moving = edits.flatMap((edit) => edit.moving);
-  moving.sort((a, b) => a.original.at - b.original.at || a.original.removed.length - b.original.removed.length);
-  const revIsOpen = !/^\uFEFF?$/.test(revText) && !revText.endsWith("\n");
-
-  const splices: Splice[] = [];
-  let [reached, lastChar] = [0, "\n"];
-  for (const { original, range, reachesEnd } of moving) {
-    if (range.start > reached && head.slice(0, range.start) !== "\uFEFF") lastChar = head.charAt(range.start - 1);
-    let { removed, inserted } = original;
-    const appendsLines = reachesEnd && removed === "" && (!revIsOpen || inserted[0] === "\n");
-    if (appendsLines) inserted = (lastChar === "\n" ? "" : "\n") + inserted.slice(revIsOpen ? 1 : 0);
-    else if (reachesEnd && revIsOpen && inserted.endsWith("\n") && head[range.end] === "\n") {
-      inserted = inserted.slice(0, -1);
-    }
-    if (removed !== inserted) splices.push({ at: range.start, removed, inserted });
-    [reached, lastChar] = [range.end, inserted.at(-1) ?? lastChar];
-  }
-  return splices;
+function quote(text: string, range: Range): Partial<EditRefusal> {
+  const lines = linesAround(text, range);
+  const current_text = headOf(lines.text, QUOTED_CHARS);
+  return {
+    current_text,
+    current_line: lineCounter(text)(lines.start),
+    ...(current_text !== lines.text && { current_text_truncated: true }),
+  };
 }

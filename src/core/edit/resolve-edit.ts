@@ -1,4 +1,4 @@
-import type { Splice } from "../change/splice.ts";
+import { rangeOf, type Splice } from "../change/splice.ts";
 import type { Warning } from "../diagnose/warnings.ts";
 import type { CopyFilter } from "../search/copies.ts";
 import { selectSymbol } from "../symbols/select-symbol.ts";
@@ -14,6 +14,7 @@ import { copyFilter, explainMatch, locateMatch } from "./locate-match.ts";
 /** An edit placed in the text at its rev. */
 export interface ResolvedEdit {
   index: number | null;
+  /** What others must have left alone: each copy of its match, or its symbol. */
   footprints: Range[];
   splices: Splice[];
   /** An `expected_count`, which must hold in the current text too. */
@@ -27,23 +28,20 @@ export function resolveEdit(
   edits: ProjectEdit[],
   edit: ProjectEdit,
   index: number,
-): ResolvedEdit | EditRefusal {
+): { ok: true; edit: ResolvedEdit } | { ok: false; refusal: EditRefusal } {
   const selection = selectSymbol(text, outline, edit.symbol ?? WHOLE_FILE);
-  if (!selection.ok) return { code: selection.code, failure_detail: selection.detail };
+  if (!selection.ok) return { ok: false, refusal: { code: selection.code, failure_detail: selection.detail } };
   const { symbol } = selection;
-  if (edit.match === undefined) return { index, ...symbolEdit(text, symbol, edit, index) };
+  if (edit.match === undefined) return { ok: true, edit: { index, ...symbolEdit(text, symbol, edit, index) } };
 
   const matchEdit = { ...edit, match: edit.match };
   const filter = copyFilter(text, matchEdit, symbol.kind === "file" ? undefined : editableRange(text, symbol));
   const copies = locateMatch(text, matchEdit, filter);
-  if (copies === undefined) return explainMatch(text, matchEdit, filter, edits.with(index, {}));
+  if (copies === undefined) return { ok: false, refusal: explainMatch(text, matchEdit, filter, edits.with(index, {})) };
   const expected = edit.expected_count;
-  return {
-    index,
-    footprints: copies,
-    splices: copies.map((copy) => matchSplice(text, copy, edit)),
-    counted: expected === undefined ? undefined : { match: edit.match, filter, expected },
-  };
+  const splices = copies.map((copy) => matchSplice(text, copy, edit));
+  const counted = expected === undefined ? undefined : { match: edit.match, filter, expected };
+  return { ok: true, edit: { index, footprints: copies, splices, counted } };
 }
 
 function matchSplice(text: string, copy: Range, edit: ProjectEdit): Splice {
@@ -94,4 +92,28 @@ function indentWarning(text: string, symbol: DocumentSymbol, lines: string, inde
   const shown = (indent: string = ""): string => JSON.stringify(indent.slice(0, 40));
   const detail = `Edit ${index} is indented by ${shown(given)} and its symbol by ${shown(wanted)}. It was added as sent.`;
   return { code: "indent_mismatch", detail, change_id: null };
+}
+
+/** In strict JSON, deleting the last members of a container also takes the comma before them. */
+export function dropDanglingCommas(text: string, edits: ResolvedEdit[], deletions: ResolvedEdit[]): void {
+  const removals = deletions.flatMap((edit) => edit.splices.map(rangeOf));
+  const startOfRemovalEndingAt = new Map(removals.map(({ start, end }) => [end, start]));
+  const insertions = edits.flatMap((edit) => edit.splices.filter(({ inserted }) => inserted !== ""));
+  const closer = /\s*[}\]]/y;
+  const comma = /,[ \t]*/y;
+  for (const edit of deletions) {
+    const [splice] = edit.splices;
+    if (splice === undefined || splice.removed === "") continue;
+    closer.lastIndex = rangeOf(splice).end;
+    if (!closer.test(text)) continue;
+
+    let at = splice.at;
+    while (at > 0 && (startOfRemovalEndingAt.has(at) || /\s/.test(text.charAt(at - 1)))) {
+      at = startOfRemovalEndingAt.get(at) ?? at - 1;
+    }
+    const isRewritten = insertions.some((other) => rangeOf(other).end >= at && other.at < closer.lastIndex);
+    comma.lastIndex = at - 1;
+    const removed = comma.exec(text)?.[0];
+    if (removed && !isRewritten) edit.splices.unshift({ at: at - 1, removed, inserted: "" });
+  }
 }

@@ -40,3 +40,10 @@ export function pathClaimer(taken: Iterable<string>): (path: string) => PathClas
     return { code: "path_conflict", obstacle, detail: `${cause}. Choose another path.` };
   };
 }
+
+/** Finds, for a path, another of these that differs from it only in letter case or Unicode normalisation. */
+export function twinFinder(paths: string[]): (path: string) => string | undefined {
+  const fold = (path: string): string => path.normalize("NFD").toUpperCase();
+  const alike = Map.groupBy(paths, fold);
+  return (path) => alike.get(fold(path))?.find((other) => other !== path);
+}

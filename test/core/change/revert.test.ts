@@ -2,7 +2,8 @@ import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { stateAtRev } from "../../../src/core/change/timeline.ts";
 import { sha256 } from "../../../src/core/text/hash.ts";
-import { File, smallText } from "../edit/file.ts";
+import { File } from "../edit/file.ts";
+import { smallText } from "./support.ts";
 
 function fileThrough([first, ...later]: string[]) {
   const file = new File(first);
@@ -18,6 +19,26 @@ test.each([
   const file = fileThrough(texts);
   file.revert(1);
   expect(file.text).toBe(expected);
+});
+
+test("what another has undone already is undone once, and the rest follows", () => {
+  const file = fileThrough(["a\n\nb\n", "A\n\nB\n", "a\n\nB\n"]);
+  expect(file.revert(1)).toMatchObject({ shared: [{ start: 0, end: 2 }], sharedWith: ["c2"] });
+  expect(file.text).toBe("a\n\nb\n");
+});
+
+test.each([
+  [[3], [2], [1]],
+  [[3], [1], [2]],
+  [[3], [1, 2]],
+])("lines stay apart when an append is redone after the reverts %j %j", (...reverts) => {
+  const file = new File("a\nb\nc");
+  file.commit([{ match: "\nc", replace: "" }]);
+  for (const line of ["d", "e"]) file.commit([{ symbol: "<file>", insert_after: line }]);
+  for (const versions of reverts) file.revert(...versions);
+  expect(file.text).toMatch(/^a\nb\nc\n?$/);
+  file.revert(4);
+  expect(file.text).toBe("a\nb\nc\ne\n");
 });
 
 test("a later change blocks until it is itself reverted", () => {

@@ -1,4 +1,3 @@
-import * as fc from "fast-check";
 import { narrowSplice } from "../../../src/core/change/narrow.ts";
 import { formatRev } from "../../../src/core/change/rev.ts";
 import { planRevert } from "../../../src/core/change/revert.ts";
@@ -8,8 +7,6 @@ import type { ProjectEdit } from "../../../src/core/edit/edit.ts";
 import { planEdits } from "../../../src/core/edit/plan-edits.ts";
 import type { Outline } from "../../../src/core/symbols/symbols.ts";
 import { sha256 } from "../../../src/core/text/hash.ts";
-
-export const smallText = fc.string({ unit: fc.constantFrom("a", "b", "\n", "a\n", "c\n", "😀"), maxLength: 10 });
 
 /** A file's history in memory. The changeset that makes version N is `cN`. */
 export class File {
@@ -38,7 +35,7 @@ export class File {
     const { at = this.timeline.version, strict = false, outline } = options;
     const payload = typeof change === "string" ? { content: change } : { edits: change };
     const plan = planEdits(this.timeline, { base: stateAtVersion(this.timeline, at), strict, ...payload }, outline);
-    if (plan.ok) this.record(plan.splices);
+    if (plan.ok && plan.alreadyMade.length === 0) this.record(plan.splices);
     return plan;
   }
 

@@ -1,11 +1,14 @@
 import * as fc from "fast-check";
 import { describe, expect, test } from "vitest";
+import { mergeTexts } from "../../../src/core/change/merge.ts";
 import { stateAtRev } from "../../../src/core/change/timeline.ts";
+import { closed } from "../../../src/core/change/whole-lines.ts";
 import { editProblem, type ProjectEdit } from "../../../src/core/edit/edit.ts";
 import { spanOperations } from "../../../src/core/record/span-operations.ts";
 import type { Outline } from "../../../src/core/symbols/symbols.ts";
 import { syntaxRegression } from "../../../src/core/symbols/syntax.ts";
-import { File, smallText } from "./file.ts";
+import { smallText } from "../change/support.ts";
+import { File } from "./file.ts";
 
 /** Symbols given as name -> [source, attached comment]. */
 function outlineOf(text: string, sources: Record<string, string[]>, extensionAt?: null): Outline {
@@ -53,7 +56,7 @@ describe("at the head", () => {
     ["a BOM survives once", "\uFEFFa\n", [{ symbol: "<file>", replace_symbol: "\uFEFFb" }], "\uFEFFb"],
   ])("%s", (_name, text, change, expected) => {
     const file = new File(text);
-    expect(file.commit(change, { outline })).toMatchObject({ ok: true, rebased: false });
+    expect(file.commit(change, { outline })).toMatchObject({ ok: true });
     expect(file.text).toBe(expected);
   });
 
@@ -89,9 +92,18 @@ describe("at the head", () => {
   test.each<[string, string, ProjectEdit[] | string]>([
     ["indent_mismatch", CODE, [{ symbol: "g", insert_after: "\nn" }]],
     ["large_shrink", "line\n".repeat(400), "line\n# rest unchanged\n"],
+    ["truncated_content", "line\n".repeat(400), "line\n".repeat(300)],
+    ["truncated_content", "line\n".repeat(10_000), `${"line\n".repeat(9000)}li`],
     ["no_op_change", "a", [swap("a", "a")]],
   ])("warns of %s", (code, text, change) => {
     expect(new File(text).commit(change, { outline })).toMatchObject({ ok: true, warnings: [{ code }] });
+  });
+
+  test.each([
+    ["drops a few last lines", "line\n".repeat(390)],
+    ["drops many lines in the middle", `${"line\n".repeat(250)}last\n`],
+  ])("a content that %s is not taken for a cut read", (_name, content) => {
+    expect(new File(`${"line\n".repeat(399)}last\n`).commit(content)).toMatchObject({ warnings: [] });
   });
 
   test.each(['{"a":1, "b":2, "c":3}', '{\n "a":1,\n "b":2,\n "c":3\n}\n'])(
@@ -146,12 +158,12 @@ describe("from an older rev", () => {
     ["the last line changes under an append", "a\nb", ["a\nb\nc", "a\nB\n"], "a\nB\nc"],
   ])("%s, and no retry writes twice", (_name, text, changes, expected) => {
     const file = new File(text);
-    for (const [n, change] of changes.entries()) {
-      expect(file.commit(change, { at: 0 })).toMatchObject({ ok: true, rebased: n > 0 });
+    for (const change of changes) {
+      expect(file.commit(change, { at: 0 })).toMatchObject({ ok: true, alreadyMade: [] });
     }
     for (const [n, change] of changes.entries()) {
-      const failure = { code: "already_applied", changeset_id: `c${n + 1}` };
-      expect(file.commit(change, { at: 0 })).toMatchObject({ failures: [failure] });
+      const refusal = { code: "already_applied", rivals: [`c${n + 1}`] };
+      expect(file.commit(change, { at: 0 })).toMatchObject({ splices: [], alreadyMade: [refusal] });
     }
     expect(file.text).toBe(expected);
   });
@@ -166,7 +178,7 @@ describe("from an older rev", () => {
       { current_text: "a\nn\nb" },
     ],
     ["a change around the point", CODE, swap("x\n  def", "y\n  fn"), { symbol: "f", insert_after: "  n" }, {}],
-    ["a change inside the symbol", CODE, swap("g()", "g(a)"), { symbol: "g", delete: true }, { changeset_id: "c1" }],
+    ["a change inside the symbol", CODE, swap("g()", "g(a)"), { symbol: "g", delete: true }, { rivals: ["c1"] }],
     ["a new copy", "f\nz\n", append("f"), swap("f", "g", { expected_count: 1 }), { code: "count_mismatch" }],
   ])("%s is refused", (_name, text, rival, mine, fields) => {
     const file = new File(text);
@@ -175,14 +187,96 @@ describe("from an older rev", () => {
     expect(file.commit([mine], { at: 0, outline })).toMatchObject({ failures: [failure] });
   });
 
-  test.each([
-    ["x=1\n\ny=2\n", "This very change"],
-    ["x=2\n\ny=2\n", "Only a part"],
-  ])("content %j is told how much of it was already made", (content, detail) => {
-    const file = new File("x=1\n\ny=1\n");
-    file.commit("x=1\n\ny=2\n");
-    const failure = { code: "already_applied", failure_detail: expect.stringContaining(detail) };
-    expect(file.commit(content, { at: 0 })).toMatchObject({ failures: [failure] });
+  type Sent = ProjectEdit[] | string;
+  const below = (match: string, insert_after: string) => ({ match, insert_after });
+  test.each<[string, string, Sent, Sent, string, string[]]>([
+    ["other lines", "a\nb\nc\n", "A\nb\nc\n", [swap("c", "C")], "A\nb\nC\n", []],
+    ["the next line", "a\nb\n", "A\nb\n", [swap("b", "B")], "A\nB\n", ["merged_adjacent"]],
+    ["the same point", "a\n", [below("a", "x")], [below("a", "y")], "a\nx\ny\n", ["merged_adjacent"]],
+    ["a part of a content", "x=1\n\ny=1\n", "x=1\n\ny=2\n", "x=2\n\ny=2\n", "x=2\n\ny=2\n", ["already_applied"]],
+    ["one of two edits", "a\n\nb\n", "A\n\nb\n", [swap("a", "A"), swap("b", "B")], "A\n\nB\n", ["already_applied"]],
+    ["a line of a match", "a\n\nb\n", "A\n\nb\n", [swap("a\n\nb", "A\n\nB")], "A\n\nB\n", ["already_applied"]],
+    ["the final LF too", "a\n\nb", "a\n\nb\n", "A\n\nb\n", "A\n\nb\n", []],
+    [
+      "some copies of a rename",
+      "f\n\nf\n",
+      "g\n\nf\n",
+      [swap("f", "g", { expected_count: 2 })],
+      "g\n\ng\n",
+      ["already_applied"],
+    ],
+    [
+      "a shorter insertion",
+      "import os\n\nx\n",
+      [below("import os", "import re")],
+      [swap("import os", "import os\nimport re\nimport sys")],
+      "import os\nimport re\nimport sys\n\nx\n",
+      ["already_applied"],
+    ],
+  ])("a rival that changed %s", (_name, text, rival, mine, expected, codes) => {
+    const file = new File(text);
+    file.commit(rival);
+    expect(file.commit(mine, { at: 0 })).toMatchObject({ warnings: codes.map((code) => ({ code })), alreadyMade: [] });
+    expect(file.text).toBe(expected);
+  });
+
+  test("merged_adjacent shows the lines that met", () => {
+    const file = new File("a\nb=1\nc=1\nd\n");
+    file.commit([swap("b=1", "b=2")]);
+    expect(file.commit([swap("1\nd", "2\nd")], { at: 0 })).toMatchObject({ warnings: [{ line: 2, text: "b=2\nc=2" }] });
+  });
+
+  describe.each<[string, Sent, Sent]>([
+    ["an edit", [swap("5", "30")], [swap("30", "60")]],
+    ["a content", "a\nt = 30\nz", "a\nt = 60\nz"],
+    ["an insertion", [below("a", "new")], [swap("new", "newer")]],
+    ["an insertion of two lines", [below("a", "x\ny")], [swap("y\n", "")]],
+    ["an append", [append("new")], [swap("new", "newer")]],
+    ["a deletion", [swap("\nt = 5", "")], "a\nt = 5\nz"],
+  ])("%s that was made", (_name, change, overwrite) => {
+    test.each(["reverted", "overwritten"])("and then %s is a conflict", (fate) => {
+      const file = new File("a\nt = 5\nz");
+      file.commit(change);
+      if (fate === "reverted") file.revert(1);
+      else file.commit(overwrite);
+      const rivals = expect.arrayContaining(["c2"]);
+      expect(file.commit(change, { at: 0 })).toMatchObject({ failures: [{ code: "conflict", rivals }] });
+    });
+
+    test("and reverted is in the way of no other", () => {
+      const file = new File("a\nt = 5\nz");
+      file.commit(change);
+      file.revert(1);
+      expect(file.commit([swap("a\nt = 5\nz", "b\nt = 7\ny")], { at: 0 })).toMatchObject({ ok: true, warnings: [] });
+    });
+  });
+
+  test("a retry never writes twice, whatever has landed between", () => {
+    const law = fc.property(smallText, smallText, smallText, smallText, (text, before, content, later) => {
+      const file = new File(text);
+      file.commit(before);
+      const first = file.commit(content, { at: 0 });
+      if (!first.ok || first.warnings.some(({ code }) => code === "already_applied")) return;
+      const landed = file.text;
+      file.commit(content, { at: 0 });
+      expect(file.text).toBe(landed);
+      file.commit(landed + later);
+      file.commit(content, { at: 0 });
+      // Only a final LF that it added or dropped may be set again.
+      expect(closed(file.text)).toBe(closed(landed + later));
+    });
+    return fc.assert(law, { numRuns: 3000 });
+  });
+
+  test("a commit and the command's merge agree", () => {
+    const law = fc.property(smallText, smallText, smallText, (base, ours, theirs) => {
+      const file = new File(base);
+      file.commit(ours);
+      const { text, conflicts } = mergeTexts(base, ours, theirs);
+      const landed = file.commit(theirs, { at: 0 }).ok ? file.text : undefined;
+      expect(landed).toBe(conflicts.length > 0 ? undefined : text);
+    });
+    return fc.assert(law, { numRuns: 3000 });
   });
 
   test("a count looks only inside its symbol, and strict refuses any newer rev", () => {
@@ -190,12 +284,13 @@ describe("from an older rev", () => {
     file.commit([prepend("x = x")]);
     const edits = [swap("x", "y", { symbol: "g", expected_count: 1 })];
     expect(file.commit(edits, { at: 0, outline, strict: true })).toMatchObject({ failures: [{ code: "conflict" }] });
-    expect(file.commit(edits, { at: 0, outline })).toMatchObject({ ok: true, rebased: true });
+    expect(file.commit(edits, { at: 0, outline })).toMatchObject({ ok: true });
   });
 
   test("edits at least one character apart give the same text in any order", () => {
     const site = fc.record({
-      gap: fc.constantFrom(" ", "\n", "\n\n"),
+      // With a lone LF between them, lines added below one and above the next would share a point.
+      gap: fc.constantFrom(" ", " \n", "\n-\n"),
       before: smallText,
       after: smallText,
       keep: fc.boolean(),

@@ -11,7 +11,7 @@ const HISTORY = [
   "changesets",
   "changeset_files",
   "path_events",
-  "reversions",
+  "reverts",
   "target_snapshots",
 ];
 

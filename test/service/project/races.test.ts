@@ -97,6 +97,20 @@ describe.skipIf(!hasPostgres)("two Workers", () => {
 
   const [edit, move, remove] = [{ edits: [swap("x", "y")] }, { move_to: "b" }, { delete: true }];
   const missing = (fields: object) => ({ code: "path_not_found", failures: [fields] });
+  test("a pin holds up to the moment of the commit", async () => {
+    const { project, rival } = await rivals({ a: "x\n" });
+    const files = [
+      { ...project.at("a"), pin: true },
+      { path: "b", content: "" },
+    ];
+    const reply = await overtaken(
+      service,
+      () => project.commit(files),
+      () => rival.edit("a", swap("x", "y")),
+    );
+    expect([reply.code, await project.tree()]).toEqual(["conflict", { a: "y\n" }]);
+  });
+
   test.each([
     ["an edit overtaken by a move is told where", edit, move, missing({ moved_to: "b" }), { b: "x\n" }],
     ["an edit overtaken by a delete is told by whom", edit, remove, missing({ deleted_by: expect.any(String) }), {}],

@@ -139,3 +139,94 @@ test("a deleted file whose move was undone is revived at its first path, if that
   await project.revert([deletion.changeset_id, taker.changeset_id]);
   expect(await project.tree()).toEqual({ a: "x\n" });
 });
+
+/** Each key in turn makes its edits, and gives its changeset's id. */
+async function inTurn(
+  project: Awaited<ReturnType<typeof newProject>>,
+  turns: Record<string, [string, string, string][]>,
+) {
+  const ids: Record<string, string> = {};
+  for (const [name, edits] of Object.entries(turns)) {
+    const files = [];
+    for (const [path, match, replace] of edits) {
+      files.push({ path, rev: (await project.read(path)).rev, edits: [swap(match, replace)] });
+    }
+    ids[name] = (await (await project.rival({ name })).land(files, { intent: `By ${name}` })).changeset_id;
+  }
+  return ids;
+}
+
+test("only live blockers are named, with author and intent", async () => {
+  const project = await newProject(service, { a: "x=0\n" });
+  const { ann, bob, cy } = await inTurn(project, {
+    ann: [["a", "0", "1"]],
+    bob: [["a", "1", "2"]],
+    cy: [["a", "2", "3"]],
+  });
+  expect(await project.revert([ann])).toMatchObject({ blocking_changeset_ids: [cy, bob] });
+  const undo = await project.revert([cy]);
+  const blocker = { changeset_id: bob, key_name: "bob", intent: "By bob" };
+  expect(await project.revert([ann])).toMatchObject({
+    blocking_changeset_ids: [bob],
+    blockers: [blocker],
+    failures: [{ ...blocker, blocking_changeset_ids: [bob] }],
+  });
+  await project.revert([undo.changeset_id]);
+  expect(await project.revert([ann])).toMatchObject({ blocking_changeset_ids: [cy, bob] });
+  expect(await project.revert([ann, bob, cy])).toMatchObject({ status: "accepted" });
+  expect(await project.text("a")).toBe("x=0\n");
+});
+
+test("the blockers include their own blockers, in other files too", async () => {
+  const project = await newProject(service, { a: "0\n", b: "0\n", c: "0\n\nz\n" });
+  const { first, second, third, fourth } = await inTurn(project, {
+    first: [["a", "0", "1"]],
+    second: [
+      ["a", "1", "2"],
+      ["b", "0", "2"],
+    ],
+    third: [
+      ["b", "2", "3"],
+      ["c", "0", "3"],
+    ],
+    bystander: [["c", "z", "Z"]],
+    fourth: [["c", "3", "4"]],
+  });
+  const refusal = await project.revert([first]);
+  expect([refusal.blocking_changeset_ids, refusal.blockers_incomplete]).toEqual([[fourth, third, second], undefined]);
+  await project.revert([first, ...refusal.blocking_changeset_ids]);
+  expect(await project.tree()).toEqual({ a: "0\n", b: "0\n", c: "0\n\nZ\n" });
+});
+
+test("a blocker that reaches outside the key's scope keeps its intent to itself, and the list says that it is short", async () => {
+  const project = await newProject(service, { "in/a": "0\n", out: "0\n" });
+  const { own, wide } = await inTurn(project, {
+    own: [["in/a", "0", "1"]],
+    wide: [
+      ["in/a", "1", "2"],
+      ["out", "0", "2"],
+    ],
+  });
+  expect(await (await project.rival({ path_prefix: "in" })).revert([own])).toMatchObject({
+    blockers: [{ changeset_id: wide, key_name: "wide", intent: null }],
+    blockers_incomplete: true,
+  });
+});
+
+test("a changeset whose revert was reverted is live, and can be reverted again", async () => {
+  const project = await newProject(service, { a: "x\n" });
+  const { changeset_id } = await project.edit("a", swap("x", "y"));
+  for (let round = 0; round < 2; round++) {
+    const undo = (await project.revert([changeset_id])).changeset_id;
+    expect(await project.text("a")).toBe("x\n");
+    expect(await project.revert([changeset_id])).toMatchObject({ code: "already_reverted", reverted_by: undo });
+    await project.revert([undo]);
+    expect(await project.text("a")).toBe("y\n");
+  }
+});
+
+test("what a commit has undone already is refused as such", async () => {
+  const project = await newProject(service, { a: "x\n" });
+  const { ann, bob } = await inTurn(project, { ann: [["a", "x", "y"]], bob: [["a", "y", "x"]] });
+  expect(await project.revert([ann])).toMatchObject({ code: "already_applied", failures: [{ changeset_id: bob }] });
+});

@@ -1,5 +1,12 @@
 import { parseRev } from "../../../core/change/rev.ts";
-import { destinationOf, duplicatePath, type Entry, editCount, entryProblem } from "../../../core/edit/entry.ts";
+import {
+  destinationOf,
+  duplicatePath,
+  type Entry,
+  editCount,
+  entryProblem,
+  onlyPins,
+} from "../../../core/edit/entry.ts";
 import { LIMITS } from "../../../core/limits.ts";
 import { encodingProblem } from "../../../core/text/encoding.ts";
 import type { WantedTarget } from "../../../store/load.ts";
@@ -13,13 +20,14 @@ import { type ChangesetRequest, runChangeset } from "./changeset.ts";
 import { DIFF_ONLY_BYTES } from "./file-change.ts";
 import { planCommit } from "./plan-commit.ts";
 import { rejectionOf } from "./rejections.ts";
+import { withAuthors } from "./rivals.ts";
 
 export interface CommitRequest extends ChangesetRequest {
   files: Entry[];
   strict?: boolean;
 }
 
-export function commit(caller: Caller, request: CommitRequest): Reply | Promise<Reply> {
+export async function commit(caller: Caller, request: CommitRequest): Promise<Reply> {
   const project = projectOf(caller, request.project);
   const { files } = request;
   const malformed = tooManyFiles(files.length, LIMITS.filesPerCommit) ?? checkEntries(files);
@@ -28,12 +36,13 @@ export function commit(caller: Caller, request: CommitRequest): Reply | Promise<
   if (refusal) return refusal;
 
   const targets = files.flatMap(wantedTarget);
-  return runChangeset(caller, request, {
+  const reply = await runChangeset(caller, request, {
     tool: "commit",
     load: { project, targets, destinations },
     plan: async (state, changesetId) =>
       checkLimits(files) ?? checkEncoding(files) ?? planCommit(caller, project, request, state, changesetId),
   });
+  return withAuthors(caller, reply);
 }
 
 function checkEntries(files: Entry[]): Failure | undefined {
@@ -41,6 +50,7 @@ function checkEntries(files: Entry[]): Failure | undefined {
     const problem = entryProblem(entry);
     if (problem) return invalidArgument(`files[${index}].${problem}`);
   }
+  if (files.every(onlyPins)) return invalidArgument("files: These only pin files. Add an entry that changes one.");
   const duplicate = duplicatePath(files);
   if (duplicate === undefined) return undefined;
   return invalidArgument(

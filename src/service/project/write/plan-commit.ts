@@ -1,16 +1,18 @@
 import { MAX_FAILURES } from "../../../core/edit/edit-failure.ts";
 import { destinationOf, type Entry } from "../../../core/edit/entry.ts";
-import { pathClaimer } from "../../../core/tree/path-clashes.ts";
+import { caseTwin } from "../../../core/edit/text-warnings.ts";
+import { pathClaimer, twinFinder } from "../../../core/tree/path-clashes.ts";
+import { findDisplacer } from "../../../store/rivals.ts";
 import type { Caller } from "../../caller.ts";
 import { newFile } from "../../commit/imports.ts";
 import type { State, Target } from "../../commit/state.ts";
 import { outliner } from "../../outlines.ts";
 import type { Failure } from "../../replies.ts";
-import type { EntryFailure } from "../entry-failure.ts";
 import { explainMissing } from "../missing-paths.ts";
 import { creation, type FileChange } from "./file-change.ts";
-import { placementAfter, planEntry } from "./plan-entry.ts";
+import { type FilePlan, type PlannedFile, placementAfter, planEntry, refused, whollyApplied } from "./plan-entry.ts";
 import { rejectionOf } from "./rejections.ts";
+import { nameRivals, type Obstructed } from "./rivals.ts";
 import { checkSyntax } from "./syntax-check.ts";
 
 /** What the entries do to the loaded state, or why they cannot all be done. */
@@ -36,23 +38,28 @@ export async function planCommit(
   );
   const planning = { changesetId, strict, outline: outliner(caller) };
 
-  const planFile = async (entry: Entry): Promise<FileChange | EntryFailure[]> => {
+  const planFile = async (entry: Entry): Promise<FilePlan> => {
     const [target, destination] = [targetOf(entry), destinationOf(entry)];
-    if (entry.rev !== undefined && !target) return [explain(entry.path)];
+    if (entry.rev !== undefined && !target) return refused(explain(entry.path));
     const clash = destination === undefined ? undefined : claim(destination);
-    if (clash) return [{ path: destination ?? entry.path, code: clash.code, failure_detail: clash.detail }];
+    if (clash) return refused({ path: destination ?? entry.path, code: clash.code, failure_detail: clash.detail });
     if (target && entry.rev !== undefined) return planEntry(target, entry, entry.rev, planning);
     const { text, placement } = newFile(entry.path, entry.content ?? "");
-    return creation({ text, placement: placementAfter(placement, entry) });
+    return { ok: true, change: creation({ text, placement: placementAfter(placement, entry) }) };
   };
 
-  const planned: [Entry, FileChange][] = [];
-  const failures: EntryFailure[] = [];
+  const planned: [Entry, PlannedFile][] = [];
+  const failures: Obstructed[] = [];
   for (const entry of files) {
     const outcome = await planFile(entry);
-    if (!Array.isArray(outcome)) planned.push([entry, outcome]);
-    else if (failures.push(...outcome) >= MAX_FAILURES) break;
+    if (outcome.ok) planned.push([entry, outcome.change]);
+    else if (entry.pin) failures.push(...(await Promise.all(outcome.failures.map(pinFailure(caller, project)))));
+    else failures.push(...outcome.failures);
+    if (failures.length >= MAX_FAILURES) break;
   }
+  const changes = planned.map(([, change]) => change);
+  if (failures.length === 0) failures.push(...whollyApplied(changes));
+  warnOfTwins(planned, state.twins ?? []);
   // The parser's limit goes first to symbols, which an edit cannot do without, and last to new files, which only warn.
   for (const [entry, change] of planned.toSorted(([a], [b]) => Number(!a.rev) - Number(!b.rev))) {
     if (entry.allow_syntax_errors || failures.length >= MAX_FAILURES) continue;
@@ -60,6 +67,26 @@ export async function planCommit(
     if (Array.isArray(checked)) change.warnings.push(...checked);
     else failures.push(checked);
   }
-  const [first, ...rest] = failures;
-  return first ? rejectionOf([first, ...rest]) : planned.map(([, change]) => change);
+  return failures.length > 0 ? rejectionOf(await nameRivals(caller, failures.slice(0, MAX_FAILURES))) : changes;
+}
+
+function warnOfTwins(planned: [Entry, PlannedFile][], stored: string[]): void {
+  const left = planned.flatMap(([entry]) => (entry.rev && (entry.delete || destinationOf(entry)) ? [entry.path] : []));
+  const filled = planned.flatMap(([entry]) => destinationOf(entry) ?? []);
+  const twinOf = twinFinder([...stored.filter((path) => !left.includes(path)), ...filled]);
+  for (const [entry, { warnings }] of planned) {
+    const destination = destinationOf(entry);
+    const twin = destination === undefined ? undefined : twinOf(destination);
+    if (twin !== undefined) warnings.push(caseTwin(twin));
+  }
+}
+
+/** A pinned file that has moved or gone is a conflict, also if another has its path now. A mistyped path or rev is not. */
+function pinFailure(caller: Caller, project: string): (failure: Obstructed) => Promise<Obstructed> {
+  return async (failure) => {
+    const isLost = failure.code === "path_not_found" || failure.code === "unknown_rev";
+    const changeset_id = isLost ? await findDisplacer(caller.db, project, failure.path) : undefined;
+    const failure_detail = "The pinned file has been moved or deleted since rev. Check that the commit still holds.";
+    return changeset_id ? { ...failure, code: "conflict", failure_detail, changeset_id } : failure;
+  };
 }

@@ -1,19 +1,39 @@
 import { formatRev } from "../../../core/change/rev.ts";
-import { splicesSince, stateAtRev } from "../../../core/change/timeline.ts";
-import type { Entry } from "../../../core/edit/entry.ts";
+import type { Change } from "../../../core/change/splice.ts";
+import { stateAtRev, stepsSince } from "../../../core/change/timeline.ts";
+import { type Entry, onlyPins } from "../../../core/edit/entry.ts";
 import { planEdits, usesSymbols } from "../../../core/edit/plan-edits.ts";
 import { detectEndingStyle } from "../../../core/text/canonical.ts";
 import type { Placement } from "../../../core/tree/target.ts";
 import type { Target } from "../../commit/state.ts";
 import { type Outliner, sourceOf } from "../../outlines.ts";
-import type { EntryFailure } from "../entry-failure.ts";
 import { unknownRev } from "../entry-failure.ts";
 import { alteration, type FileChange } from "./file-change.ts";
+import type { Obstructed } from "./rivals.ts";
 
 export interface Planning {
   changesetId: string;
   strict: boolean;
   outline: Outliner;
+}
+
+export interface PlannedFile extends FileChange {
+  /** For a rebased edit: the text at its rev, and what the entry would have done to that alone. */
+  alone?: { base: string; change: Change };
+  /** Not empty if others have made all of its change of text. */
+  alreadyMade?: Obstructed[];
+}
+
+export type FilePlan = { ok: true; change: PlannedFile } | { ok: false; failures: Obstructed[] };
+
+export function refused(...failures: Obstructed[]): FilePlan {
+  return { ok: false, failures };
+}
+
+/** The refusals of a changeset that has nothing left to do, since others have done it. So a retry never writes twice. */
+export function whollyApplied(changes: PlannedFile[]): Obstructed[] {
+  const acts = ({ write }: PlannedFile): boolean => write.placement !== undefined || write.hash !== write.seen?.hash;
+  return changes.some(acts) ? [] : changes.flatMap(({ alreadyMade = [] }) => alreadyMade);
 }
 
 /** Where the entry leaves a file, and with which attributes. */
@@ -32,32 +52,38 @@ export function placementAfter(before: Placement, entry: Entry): Placement {
 }
 
 /** Plans an entry that names an existing file at `rev`. */
-export async function planEntry(
-  target: Target,
-  entry: Entry,
-  rev: string,
-  planning: Planning,
-): Promise<FileChange | EntryFailure[]> {
+export async function planEntry(target: Target, entry: Entry, rev: string, planning: Planning): Promise<FilePlan> {
   const { path, edits, content } = entry;
   const current_rev = formatRev(target.version, target.hash);
   const base = stateAtRev(target, rev);
-  if (!base) return [unknownRev(path, current_rev)];
-  if (entry.delete && base.version < target.version) {
-    const failure_detail =
-      "The file has changed since rev. Read it, and delete it at current_rev if it should still go.";
-    return [{ path, code: "conflict", failure_detail, current_rev }];
+  if (!base) return refused(unknownRev(path, current_rev));
+  const hasChanged = planning.strict ? base.version < target.version : base.hash !== target.hash;
+  if (hasChanged && (entry.delete || entry.pin)) {
+    const advice = entry.pin
+      ? "pin it at current_rev if the commit still holds"
+      : "delete it at current_rev if it should still go";
+    const failure_detail = `The file has changed since rev. Read it, and ${advice}.`;
+    const rivals = stepsSince(target, base.version).map((step) => step.changesetId);
+    return refused({ path, code: "conflict", failure_detail, current_rev, rivals });
   }
 
   const outline = edits && usesSymbols(edits) ? await planning.outline({ ...sourceOf(target), ...base }) : undefined;
   const request = { base, strict: planning.strict, ...(content === undefined ? { edits: edits ?? [] } : { content }) };
   const plan = planEdits(target, request, outline);
-  if (!plan.ok) return plan.failures.map((failure) => ({ path, ...failure }));
+  if (!plan.ok) return refused(...plan.failures.map((failure) => ({ path, ...failure })));
 
-  const splices = edits || content !== undefined ? plan.splices : undefined;
-  const change = alteration(planning.changesetId, target, placementAfter(target.placement, entry), splices);
-  if ("code" in change) return [change];
+  const alreadyMade = plan.alreadyMade.map((failure) => ({ path, ...failure }));
+  const writesText = (edits || content !== undefined) && alreadyMade.length === 0;
+  const placement = placementAfter(target.placement, entry);
+  const change = alteration(planning.changesetId, target, placement, writesText ? plan.splices : undefined);
+  if ("code" in change) return refused(change);
+  if (onlyPins(entry)) {
+    return { ok: true, change: { ...change, write: { ...change.write, pinned: true } } };
+  }
   const warnings = [...plan.warnings, ...change.warnings];
-  if (!plan.rebased) return { ...change, warnings };
-  const merged = target.hasText ? { before: base.text, splices: splicesSince(target, base.version) } : "withheld";
-  return { ...change, rebased: true, merged, warnings };
+  if (!plan.others) return { ok: true, change: { ...change, warnings } };
+  const rebased = { ...change, rebased: true, warnings, alreadyMade };
+  if (!target.hasText) return { ok: true, change: { ...rebased, merged: "withheld" } };
+  const merged = { before: base.text, splices: [...plan.others] };
+  return { ok: true, change: { ...rebased, merged, alone: { base: base.text, change: plan.own } } };
 }

@@ -1,15 +1,16 @@
 import { planRevert } from "../../../core/change/revert.ts";
 import { applySplices } from "../../../core/change/splice.ts";
 import { stepsSince } from "../../../core/change/timeline.ts";
+import { mergeWarnings } from "../../../core/edit/text-warnings.ts";
 import { sha256 } from "../../../core/text/hash.ts";
 import { pathClaimer } from "../../../core/tree/path-clashes.ts";
+import { isWithin } from "../../../core/tree/paths.ts";
 import { changersOf, revertPlacement } from "../../../core/tree/revert-placement.ts";
 import type { Occupant } from "../../../store/load.ts";
 import type { Target } from "../../commit/state.ts";
-import type { Failure } from "../../replies.ts";
-import type { EntryFailure } from "../entry-failure.ts";
-import { alteration, type FileChange } from "./file-change.ts";
-import { rejectionOf } from "./rejections.ts";
+import { alteration } from "./file-change.ts";
+import { type FilePlan, type PlannedFile, refused, whollyApplied } from "./plan-entry.ts";
+import type { Obstructed } from "./rivals.ts";
 
 export interface Undoing {
   target: Target;
@@ -17,9 +18,7 @@ export interface Undoing {
   appearedAt: number | undefined;
 }
 
-type Conflict = EntryFailure & { blocking_changeset_ids?: string[] };
-
-const BLOCKERS_NAMED = 50;
+export type UndoPlan = { ok: true; changes: PlannedFile[] } | { ok: false; failures: Obstructed[] };
 
 /** What undoing those changesets does to their files, or the later work that is in the way. */
 export function planUndo(
@@ -27,43 +26,44 @@ export function planUndo(
   occupants: Occupant[],
   undone: ReadonlySet<string>,
   changesetId: string,
-): FileChange[] | Failure {
-  const outcomes = undoings.map((undoing) => undoFile(undoing, undone, changesetId));
-  const changes = outcomes.filter((outcome): outcome is FileChange => !("code" in outcome));
-  const conflicts = [
-    ...outcomes.filter((outcome): outcome is Conflict => "code" in outcome),
-    ...takenPaths(occupants, changes),
+): UndoPlan {
+  const plans = undoings.map((undoing) => undoFile(undoing, undone, changesetId));
+  const changes = plans.flatMap((plan) => (plan.ok ? [plan.change] : []));
+  const targets = undoings.map(({ target }) => target);
+  const obstacles = [
+    ...plans.flatMap((plan) => (plan.ok ? [] : plan.failures)),
+    ...takenPaths(occupants, changes, targets, undone),
   ];
-  const [first, ...rest] = conflicts;
-  if (!first) return changes;
-  const blocking = new Set(conflicts.flatMap((conflict) => conflict.blocking_changeset_ids ?? []));
-  return { ...rejectionOf([first, ...rest]), blocking_changeset_ids: [...blocking].slice(0, BLOCKERS_NAMED) };
+  const failures = obstacles.length > 0 ? obstacles : whollyApplied(changes);
+  return failures.length > 0 ? { ok: false, failures } : { ok: true, changes };
 }
 
-function undoFile(
-  { target, appearedAt }: Undoing,
-  undone: ReadonlySet<string>,
-  changesetId: string,
-): FileChange | Conflict {
+function undoFile({ target, appearedAt }: Undoing, undone: ReadonlySet<string>, changesetId: string): FilePlan {
   const { path } = target.placement;
   const { events, steps } = target;
+  const blocked = (cause: string, rivals: string[]): FilePlan => refused(conflict(path, cause, rivals));
   const moved = revertPlacement(target.placement, events, undone);
-  if (!moved.ok)
-    return conflict(path, "It was moved, deleted or given other attributes since", moved.blocking_changeset_ids);
+  if (!moved.ok) return blocked("It was moved, deleted or given other attributes since", moved.blocking_changeset_ids);
   const edited = steps.some((step) => undone.has(step.changesetId));
   const removes = appearedAt !== undefined && moved.placement.deleted;
   if (edited && moved.placement.deleted && !removes && target.placement.deleted) {
-    return conflict(path, "It was deleted since", changersOf("deleted", events, undone).slice(-1));
+    return blocked("It was deleted since", changersOf("deleted", events, undone).slice(-1));
   }
 
   const plan = planRevert(target, undone);
-  if (!plan.ok) return conflict(path, "Later work touched the same text", plan.blocking_changeset_ids);
+  if (!plan.ok) return blocked("Later work touched the same text", plan.blocking_changeset_ids);
   const lost = removes ? lastingWorkSince(target, appearedAt, undone) : [];
-  if (lost.length > 0) return conflict(path, "It has changed since it was created or revived", lost);
-  const change = alteration(changesetId, target, moved.placement, edited ? plan.splices : undefined);
+  if (lost.length > 0) return blocked("It has changed since it was created or revived", lost);
+
+  const isUndone = plan.splices.length === 0 && plan.shared.length > 0;
+  const change = alteration(changesetId, target, moved.placement, edited && !isUndone ? plan.splices : undefined);
+  if ("code" in change) return refused(change);
   const firstUndone = steps.findIndex((step) => undone.has(step.changesetId));
   const rebased = edited && steps.slice(firstUndone).some((step) => !undone.has(step.changesetId));
-  return "code" in change ? change : { ...change, rebased };
+  const warnings = [...mergeWarnings(change.write.text ?? target.text, plan), ...change.warnings];
+  const failure_detail = "A later changeset has undone this already. There is nothing left to revert.";
+  const alreadyMade = isUndone ? [{ path, code: "already_applied", failure_detail, rivals: plan.sharedWith }] : [];
+  return { ok: true, change: { ...change, rebased, warnings, alreadyMade } };
 }
 
 /** The other changesets since `version`, unless together they left the text as it was. */
@@ -78,19 +78,35 @@ function lastingWorkSince(target: Target, version: number, undone: ReadonlySet<s
   return hash === steps[0]?.beforeHash ? [] : others;
 }
 
-function takenPaths(occupants: Occupant[], changes: FileChange[]): Conflict[] {
+function takenPaths(
+  occupants: Occupant[],
+  changes: PlannedFile[],
+  targets: Target[],
+  undone: ReadonlySet<string>,
+): Obstructed[] {
   const placed = changes.flatMap(({ write }) => (write.placement ? [write] : []));
   const staying = occupants.filter((file) => !placed.some((write) => write.target_file_id === file.target_file_id));
+  const arriving = placed.filter(({ placement }) => !placement?.deleted);
   const claim = pathClaimer(staying.map(({ path }) => path));
-  return placed.flatMap(({ path, placement }) => {
-    const clash = placement?.deleted ? undefined : claim(path);
+
+  /** Who put a file where it is. Until its events are loaded, only its last is known, which may have set an attribute. */
+  const placerOf = (id: string | undefined): string[] => {
+    const events = targets.find((target) => target.id === id)?.events;
+    if (events === undefined) return staying.flatMap((file) => (file.target_file_id === id && file.changeset_id) || []);
+    const placers = new Set([...changersOf("path", events, undone), ...changersOf("deleted", events, undone)]);
+    return events.flatMap(({ changeset_id }) => (placers.has(changeset_id) ? [changeset_id] : [])).slice(-1);
+  };
+  return arriving.flatMap((write, index) => {
+    const clash = claim(write.path);
     if (!clash) return [];
-    const blocking = staying.flatMap((file) => (file.path === clash.obstacle && file.changeset_id) || []);
-    return [conflict(path, `The path to restore is taken by ${JSON.stringify(clash.obstacle)}`, blocking)];
+    const rivals = [...staying, ...arriving.slice(0, index)]
+      .filter(({ path }) => isWithin(path, write.path) || isWithin(write.path, path))
+      .flatMap(({ target_file_id }) => placerOf(target_file_id));
+    return [conflict(write.path, `The path to restore is taken by ${JSON.stringify(clash.obstacle)}`, rivals)];
   });
 }
 
-function conflict(path: string, cause: string, blocking: string[]): Conflict {
+function conflict(path: string, cause: string, rivals: string[]): Obstructed {
   const failure_detail = `${cause}. Revert blocking_changeset_ids along with it, or make the change by commit.`;
-  return { path, code: "conflict", failure_detail, blocking_changeset_ids: blocking.slice(-BLOCKERS_NAMED) };
+  return { path, code: "conflict", failure_detail, rivals };
 }

@@ -18,7 +18,8 @@ interface FileReceipt {
 }
 
 /** The files and warnings of an accepted commit, with diffs cut to keep the reply near 8 KiB. */
-export function receiptOf(changes: FileChange[]): object {
+export function receiptOf(planned: FileChange[]): object {
+  const changes = planned.filter(({ write }) => !write.pinned);
   const allWarnings = changes.flatMap(({ write, warnings }) =>
     warnings.map((warning) => ({ ...warning, path: write.path })),
   );

@@ -5,14 +5,17 @@ import { jsonBytes, LIST_BYTES, leadingItems } from "../../reply-size.ts";
 import type { EntryFailure } from "../entry-failure.ts";
 
 const DIAGNOSTIC_BYTES = 24 * 1024;
-const FAILURE_BYTES = 48 * 1024;
+/** This leaves room for the rivals' authors and intents, which are added later. */
+const FAILURE_BYTES = 44 * 1024;
 
 /** The first failure speaks for the reply. */
-export function rejectionOf([first, ...rest]: [EntryFailure, ...EntryFailure[]]): Failure {
+export function rejectionOf(all: EntryFailure[]): Failure {
+  const [first] = all;
+  if (first === undefined) throw new RangeError("A rejection needs a failure.");
   const edit = typeof first.edit_index === "number" ? `, edit ${first.edit_index}` : "";
   const detail = `${first.path}${edit}: ${first.failure_detail} ${NEW_KEY_ADVICE}`;
   const room = Math.min(FAILURE_BYTES, LIST_BYTES - jsonBytes(detail));
-  const failures = leadingItems(described([first, ...rest].slice(0, MAX_FAILURES)), room);
+  const failures = leadingItems(described(all.slice(0, MAX_FAILURES)), room);
   return failure("rejected", first.code, detail, { failures });
 }
 

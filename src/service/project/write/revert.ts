@@ -1,9 +1,12 @@
 import { LIMITS } from "../../../core/limits.ts";
 import { type ChangedFile, type DetailedChangeset, findChangesets } from "../../../store/changesets.ts";
-import type { WantedTarget } from "../../../store/load.ts";
+import { isDatabaseError } from "../../../store/errors.ts";
+import type { LoadRequest, WantedTarget } from "../../../store/load.ts";
+import type { Rival } from "../../../store/rivals.ts";
 import type { Caller } from "../../caller.ts";
 import { erased } from "../../commit/request-keys.ts";
-import type { State } from "../../commit/state.ts";
+import { load, type State } from "../../commit/state.ts";
+import { TooMuchTextError } from "../../failures.ts";
 import { scopeFailure } from "../../key-scope.ts";
 import { type Failure, failure, invalidArgument, isFailure, type Reply } from "../../replies.ts";
 import { acceptedIn } from "../history.ts";
@@ -11,11 +14,17 @@ import { tooManyFiles } from "../open-files.ts";
 import { projectOf } from "../projects.ts";
 import { type ChangesetRequest, runChangeset } from "./changeset.ts";
 import { DIFF_ONLY_BYTES } from "./file-change.ts";
-import { planUndo } from "./plan-revert.ts";
+import { planUndo, type UndoPlan } from "./plan-revert.ts";
+import { rejectionOf } from "./rejections.ts";
+import { nameRivals, type Obstructed, standingRivals, withAuthors } from "./rivals.ts";
 
 export interface RevertRequest extends ChangesetRequest {
   changeset_ids: string[];
 }
+
+/** Each round of the search for blockers takes three round trips. */
+const BLOCKER_ROUNDS = 10;
+const BLOCKERS_PER_FILE = 20;
 
 export async function revert(caller: Caller, request: RevertRequest): Promise<Reply> {
   const project = projectOf(caller, request.project);
@@ -24,27 +33,107 @@ export async function revert(caller: Caller, request: RevertRequest): Promise<Re
   const ids = [...new Set(request.changeset_ids.map((id) => id.toLowerCase()))];
   // What a changeset did never changes, so it can be read ahead of the load that the decision rests on.
   const found = await findChangesets(caller.db, ids);
-  const files = found.flatMap((changeset) => changeset.files);
-  const byTarget = Map.groupBy(files, (file) => file.target_file_id);
-  const refusal = checkChangesets(project, ids, found) ?? tooManyFiles(byTarget.size, LIMITS.filesPerCommit);
-  if (refusal) {
-    // Still through the protocol: a retry must get its recorded outcome, whatever has happened since.
-    return runChangeset(caller, request, { tool: "revert", load: { project, targets: [] }, plan: async () => refusal });
-  }
-
-  const targets = [...byTarget].map(([id, changes]) => wantedTarget(id, changes));
-  const destinations = [...new Set(files.flatMap(pathsToRestore))];
-  return runChangeset(caller, request, {
+  const refusal = checkChangesets(project, ids, found);
+  // A refusal goes through the protocol too: a retry must get its recorded outcome, whatever has happened since.
+  const reply = await runChangeset(caller, request, {
     tool: "revert",
-    load: { project, targets, destinations, reverts: ids },
+    load: refusal ? { project, targets: [] } : loadFor(project, found),
     plan: async (state, changesetId) => {
-      const present = state.targets.filter((target) => target !== undefined);
+      if (refusal) return refusal;
       // Only a race with an erasure or a move out of the key's reach can take a target away here.
-      if (present.length < targets.length) return outsideScope();
-      const undoings = present.map((target) => ({ target, appearedAt: appearedAt(byTarget.get(target.id) ?? []) }));
-      return alreadyReverted(state, ids) ?? planUndo(undoings, state.occupants, new Set(ids), changesetId);
+      if (state.targets.includes(undefined)) return outsideScope();
+      const reverted = alreadyReverted(state, ids);
+      if (reverted) return reverted;
+      const plan = planOn(state, found, changesetId);
+      return plan.ok ? plan.changes : rejectWithBlockers(caller, project, found, plan.failures);
     },
   });
+  return withAuthors(caller, reply);
+}
+
+function filesByTarget(changesets: DetailedChangeset[]): Map<string, ChangedFile[]> {
+  return Map.groupBy(
+    changesets.flatMap((changeset) => changeset.files),
+    (file) => file.target_file_id,
+  );
+}
+
+function loadFor(project: string, changesets: DetailedChangeset[]): LoadRequest & { project: string } {
+  return {
+    project,
+    targets: [...filesByTarget(changesets)].map(([id, changes]) => wantedTarget(id, changes)),
+    destinations: [...new Set(changesets.flatMap(({ files }) => files.flatMap(pathsToRestore)))],
+    reverts: idsOf(changesets),
+  };
+}
+
+function planOn(state: State, changesets: DetailedChangeset[], changesetId: string): UndoPlan {
+  const byTarget = filesByTarget(changesets);
+  const undoings = state.targets.flatMap((target) =>
+    target ? [{ target, appearedAt: appearedAt(byTarget.get(target.id) ?? []) }] : [],
+  );
+  return planUndo(undoings, state.occupants, new Set(idsOf(changesets)), changesetId);
+}
+
+function idsOf(changesets: { changeset_id: string }[]): string[] {
+  return changesets.map(({ changeset_id }) => changeset_id);
+}
+
+async function rejectWithBlockers(
+  caller: Caller,
+  project: string,
+  named: DetailedChangeset[],
+  failures: Obstructed[],
+): Promise<Failure> {
+  if (!failures.some(({ code }) => code === "conflict")) return rejectionOf(await nameRivals(caller, failures));
+  const direct = await standingRivals(caller, failures, new Set(idsOf(named)));
+  const { blockers, complete } = await withTheirBlockers(caller, project, named, direct.flat());
+  const described = failures.map(({ rivals, ...failure }, index) => {
+    const ids = idsOf(direct[index] ?? []).slice(0, BLOCKERS_PER_FILE);
+    return rivals ? { ...failure, changeset_id: ids[0], blocking_changeset_ids: ids } : failure;
+  });
+  const newestFirst = blockers.toSorted((a, b) => b.changeset_sequence - a.changeset_sequence);
+  return {
+    ...rejectionOf(described),
+    blocking_changeset_ids: idsOf(newestFirst).slice(0, LIMITS.changesetsPerRevert),
+    ...(!complete && { blockers_incomplete: true }),
+  };
+}
+
+/** A blocker has other files and other lines, with blockers of their own. This adds them until a trial revert of all succeeds. */
+async function withTheirBlockers(
+  caller: Caller,
+  project: string,
+  named: DetailedChangeset[],
+  direct: Rival[],
+): Promise<{ blockers: Rival[]; complete: boolean }> {
+  const blockers = new Map<string, Rival>();
+  const changesets = [...named];
+  let added = direct;
+  for (let round = 1; added.length > 0; round++) {
+    for (const rival of added) blockers.set(rival.changeset_id, rival);
+    const ids = [...idsOf(named), ...blockers.keys()];
+    if (round > BLOCKER_ROUNDS || ids.length > LIMITS.changesetsPerRevert) break;
+    changesets.push(...(await findChangesets(caller.db, idsOf(added))));
+    const state = checkChangesets(project, ids, changesets)
+      ? undefined
+      : await loadIfAble(caller, loadFor(project, changesets));
+    if (state === undefined) break;
+    const plan = planOn(state, changesets, crypto.randomUUID());
+    if (plan.ok) return { blockers: [...blockers.values()], complete: true };
+    const next = await standingRivals(caller, plan.failures, new Set(ids));
+    added = next.flat().filter(({ changeset_id }) => !ids.includes(changeset_id));
+  }
+  return { blockers: [...blockers.values()], complete: false };
+}
+
+async function loadIfAble(caller: Caller, request: LoadRequest): Promise<State | undefined> {
+  try {
+    return await load(caller, request);
+  } catch (error) {
+    if (error instanceof TooMuchTextError || isDatabaseError(error, "too_much_text")) return undefined;
+    throw error;
+  }
 }
 
 /** A deleted file is revived where it now lies, which a later revert of its move may have changed. */
@@ -83,7 +172,7 @@ function checkChangesets(project: string, ids: string[], found: DetailedChangese
     if (changeset.erased) return erased();
     if (!changeset.whole) return outsideScope();
   }
-  return undefined;
+  return tooManyFiles(filesByTarget(found).size, LIMITS.filesPerCommit);
 }
 
 function outsideScope(): Failure {

@@ -1,0 +1,18 @@
+-- Live paths that may differ from one of these only in letter case or Unicode normalisation. For a branch, those of
+-- main today count too, since that is where its files will go. Row-level security would keep this from its index.
+create function path_twins(p_project text, p_paths text[]) returns setof text
+language sql stable security definer set search_path = public, pg_temp set enable_seqscan = off as $$
+  select distinct twin.path
+    from unnest(p_paths) wanted, (select p_project union select main_of(p_project)) searched (name),
+         lateral (
+           select t.path from cloud_target_files t
+            where hashtext(project || ' ' || regexp_replace(lower(normalize(path, nfd)),
+                    '[\u0080-\u02FF\u0370-\u058F\u10A0-\u10FF\u1C80-\u1FFF\uFF21-\uFF5A]', '?', 'g'))
+                = hashtext(searched.name || ' ' || regexp_replace(lower(normalize(wanted collate "C", nfd)),
+                    '[\u0080-\u02FF\u0370-\u058F\u10A0-\u10FF\u1C80-\u1FFF\uFF21-\uFF5A]', '?', 'g'))
+              and tenant_id = caller_tenant() and not deleted
+              -- Spelt so that the planner cannot prefer an index on the project.
+              and project || '' = searched.name and caller_reaches(p_project, t.path)
+              and not exists (select from branch_copies where origin_id = t.target_file_id and store = p_project)
+            limit 64) twin
+$$;
