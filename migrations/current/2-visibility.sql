@@ -36,7 +36,7 @@ begin
            (after -> 'deleted')::boolean as deleted
       from path_events where target_file_id = p_target_file_id order by event_index
   loop
-    continue when v_event.reached = v_inside or (v_event.reached and v_event.deleted);
+    continue when v_event.reached = v_inside or (v_event.reached and v_event.deleted and v_event.event_index > 0);
     v_inside := v_event.reached;
     continue when v_event.event_index = 0;
     select version into v_version from changeset_files

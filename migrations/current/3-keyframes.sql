@@ -65,7 +65,7 @@ end $$;
 -- How far from p_from towards p_to, in either direction, the steps stay within p_max_bytes. It always takes one step.
 -- It walks the index and stops, since a sum or a sort would read all the history between.
 create function reach_of_steps(p_target_file_id uuid, p_from integer, p_to integer, p_max_bytes bigint,
-                               out version integer, out bytes bigint)
+                               out version integer, out bytes bigint, out is_all boolean)
 language plpgsql stable set enable_sort = off as $$
 declare
   v_steps refcursor;
@@ -85,7 +85,8 @@ begin
   end if;
   loop
     fetch v_steps into v_version, v_bytes;
-    exit when not found or (bytes > 0 and bytes + v_bytes > p_max_bytes);
+    is_all := not found;
+    exit when is_all or (bytes > 0 and bytes + v_bytes > p_max_bytes);
     version := v_version;
     bytes := bytes + v_bytes;
   end loop;

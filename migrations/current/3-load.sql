@@ -102,6 +102,7 @@ declare
   v_has_text boolean;
   v_cached_version integer;
   v_since integer;
+  v_steps_left_out boolean;
   v_room bigint;
   v_reach record;
   v_nearest record;
@@ -163,16 +164,20 @@ begin
     end if;
 
     v_since := v_version;
+    v_steps_left_out := false;
     if v_wanted.since < v_version then
       v_room := v_max_bytes - v_head_bytes - v_history_bytes;
       if v_wanted.cheap_steps_only then
         v_room := least(v_room, keyframe_span(''));
       end if;
       v_reach := reach_of_steps(v_target.target_file_id, v_version, v_wanted.since, v_room);
-      if v_reach.version = v_wanted.since and v_reach.bytes <= v_room then
+      if v_reach.is_all and v_reach.bytes <= v_room then
         v_since := v_wanted.since;
         v_history_bytes := v_history_bytes + v_reach.bytes;
-      elsif v_wanted.cheap_steps_only is not true then
+      elsif p_load ? 'can_bridge' then
+        v_steps_left_out := true;
+      else
+        -- The Worker of release 0.1.0 needs every step.
         raise 'too much stored text for one call' using errcode = 'PD413';
       end if;
     end if;
@@ -210,6 +215,7 @@ begin
       'has_text', v_has_text,
       'cached_version', v_cached_version,
       'route', v_route,
+      'steps_left_out', v_steps_left_out,
       'steps', case when v_since < v_version then steps_between(v_target.target_file_id, v_since, v_version) end,
       'events', case when v_wanted.with_events then (
         select json_agg(e order by event_index) from visible_path_events e

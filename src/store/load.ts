@@ -5,7 +5,7 @@ import { LIMITS } from "../core/limits.ts";
 import { observationSchema } from "../core/record/observation.ts";
 import { pathEventSchema, placementSchema } from "../core/tree/target.ts";
 import type { Db } from "./database.ts";
-import { asUuid, listOf } from "./rows.ts";
+import { asUuid, listOf, valueRow } from "./rows.ts";
 
 /** A target by id, deleted or not, or the live one at a path of the request's project. */
 export type WantedTarget = ({ id: string } | { path: string }) & {
@@ -14,8 +14,10 @@ export type WantedTarget = ({ id: string } | { path: string }) & {
    * such version is not found. One load may want a target at several versions.
    */
   version?: number;
-  /** Also load the steps after this version, up to the one given. */
+  /** Also load the steps after this version, up to the one given. If they are too many, bridges stand for them. */
   since?: number;
+  /** Versions that no bridge may pass over. */
+  stops?: number[];
   /** Leave those steps out if they are many, or withheld from the key. Otherwise a withheld version fails the load. */
   cheap_steps_only?: boolean;
   /** Leave out the text if the head's is longer than this. */
@@ -105,6 +107,8 @@ const target = z.object({
   /** The version that has `cached_hash`; `steps` then reach back to it, and `content` is left out. */
   cached_version: z.int().nullable(),
   steps: listOf(step),
+  /** Whether there was no room for the steps after `since`. */
+  steps_left_out: z.boolean(),
   events: listOf(pathEventSchema),
 });
 export type TargetRow = z.infer<typeof target> & { content: string | null };
@@ -120,6 +124,16 @@ export async function loadState(db: Db, request: LoadRequest): Promise<LoadResul
   return parseLoad(await db.query(loadRow, "select item, content from load_state($1)", [encodeLoad(request)]));
 }
 
+/** The next few MiB of the steps in (`after`, `through`]. */
+export async function loadSteps(db: Db, targetId: string, after: number, through: number): Promise<VersionStep[]> {
+  const [steps] = await db.query(
+    valueRow(listOf(step)),
+    "select steps_between($1, $2, version) as value from reach_of_steps($1, $2, $3, $4)",
+    [targetId, after, through, LIMITS.loadedBytesPerCall / 2],
+  );
+  return steps ?? [];
+}
+
 export function encodeLoad(request: LoadRequest): string {
   return JSON.stringify({
     ...request,
@@ -128,6 +142,7 @@ export function encodeLoad(request: LoadRequest): string {
     observation_id: asUuid(request.observation_id),
     bundle_id: asUuid(request.bundle_id),
     max_bytes: LIMITS.loadedBytesPerCall,
+    can_bridge: true,
   });
 }
 

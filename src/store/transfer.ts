@@ -21,10 +21,7 @@ export function listStoredFiles(db: Db, project: string, deleted: boolean): Prom
 }
 
 const targetHistory = targetRecordSchema.extend({
-  history_withheld: z
-    .literal(true)
-    .nullable()
-    .transform((withheld) => withheld ?? undefined),
+  history_withheld: z.boolean().transform((withheld) => withheld || undefined),
   entries: historyEntrySchema.array(),
   is_last: z.boolean(),
 });
@@ -55,7 +52,7 @@ export function loadTargetHistories(db: Db, project: string, after: string | und
                                      where e.target_file_id = t.target_file_id),
                     'import_hash', case when withheld then t.current_hash else coalesce(s.content_hash, '') end,
                     'import_text', case when withheld then t.current_content else coalesce(s.content, '') end,
-                    'history_withheld', nullif(withheld, false),
+                    'history_withheld', withheld,
                     'entries', entries, 'is_last', taken + 1 = cardinality(ids)) as item,
                   json_array_length(entries) >= shown.version - coalesce(s.version, 0) as whole
              from cloud_target_files t

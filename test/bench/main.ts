@@ -7,6 +7,7 @@ import { concurrency } from "./concurrency.ts";
 import { latency } from "./latency.ts";
 import type { Benchmark } from "./measure.ts";
 import { memory } from "./memory.ts";
+import { oldVersions } from "./old-versions.ts";
 import { rename } from "./rename.ts";
 import { scaling } from "./scaling.ts";
 import { startUp } from "./start-up.ts";
@@ -18,6 +19,7 @@ const BENCHMARKS: Record<string, Benchmark> = {
   applier,
   scaling,
   storage,
+  "old-versions": oldVersions,
   "start-up": startUp,
   rename,
   audit,

@@ -9,15 +9,21 @@ export interface VersionStep {
   beforeHash: string;
   changesetId: string;
   splices: Splice[];
+  /**
+   * Set if this step stands for all those after the version `from`. Its splices are then a diff of the two texts, and
+   * its changeset is only the last. `traced` has as many of the real steps as were looked up, with blanks for text.
+   */
+  bridged?: { from: number; traced: VersionStep[] };
 }
 
 /** The head and the consecutive steps that led to it, oldest first, as far back as the caller needs. */
 export type Timeline = TargetState & { steps: VersionStep[] };
 
 export function stepsSince(timeline: Timeline, version: number): VersionStep[] {
-  const count = timeline.version - version;
-  if (count < 0 || count > timeline.steps.length) throw new RangeError(`The timeline lacks version ${version}.`);
-  return timeline.steps.slice(timeline.steps.length - count);
+  if (version === timeline.version) return [];
+  const first = timeline.steps.findIndex((step) => (step.bridged?.from ?? step.version - 1) === version);
+  if (first < 0) throw new RangeError(`The timeline lacks version ${version}.`);
+  return timeline.steps.slice(first);
 }
 
 /** The net change from the text at `version` to the head. */
@@ -54,7 +60,7 @@ export function changesetsAt(ranges: readonly Range[], steps: readonly VersionSt
   const touching: string[] = [];
   const abutting: string[] = [];
   let places = ranges;
-  for (const { changesetId, splices } of steps) {
+  for (const { changesetId, splices } of realSteps(steps)) {
     const mapping = mappingOf(splices);
     if (places.some(mapping.touches)) touching.push(changesetId);
     else if (places.some((place) => mapping.near({ start: place.start - 1, end: place.end + 1 }).length > 0))
@@ -62,4 +68,19 @@ export function changesetsAt(ranges: readonly Range[], steps: readonly VersionSt
     places = places.map(mapping.range);
   }
   return touching.length > 0 ? touching : abutting;
+}
+
+/** The steps with each bridge's own in its place, up to where those are not known. */
+function* realSteps(steps: readonly VersionStep[]): Generator<VersionStep> {
+  for (const step of steps) {
+    const real = step.bridged?.traced ?? [step];
+    yield* real;
+    if (real.at(-1)?.version !== step.version) return;
+  }
+}
+
+/** The changesets that are known to have made these steps, oldest first. */
+export function changesetsOf(steps: readonly VersionStep[]): string[] {
+  const known = steps.flatMap((step) => [...(step.bridged?.traced ?? []), step]);
+  return [...new Set(known.map((step) => step.changesetId))];
 }

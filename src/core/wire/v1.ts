@@ -37,6 +37,8 @@ export const targetRecordSchema = z.object({
   path_events: pathEventSchema.array(),
   import_hash: z.string(),
   import_text: z.string(),
+  /** The key may not see the file's earlier text, so its current text stands as the import. */
+  history_withheld: z.literal(true).optional(),
 });
 export type TargetRecord = z.infer<typeof targetRecordSchema>;
 

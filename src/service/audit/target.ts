@@ -4,9 +4,8 @@ import type { TargetState } from "../../core/tree/target.ts";
 import type { AuditCheckpoint, AuditClaim, AuditQueue, AuditVerdict } from "../../store/audits.ts";
 import type { Db } from "../../store/database.ts";
 import { DatabaseError, isDatabaseError } from "../../store/errors.ts";
-import { loadState } from "../../store/load.ts";
 import { loadReplayStart } from "../../store/replay.ts";
-import { rebuildText } from "../commit/old-versions.ts";
+import { loadVersion } from "../commit/old-versions.ts";
 import { describeError } from "../failures.ts";
 import { type ReplayBudget, verifyHistory } from "./verification.ts";
 
@@ -60,9 +59,7 @@ function isSound({ text, hash }: TargetState): boolean {
 /** Rebuilt, so that an audit need store no second copy of a verified text. */
 async function rewind(db: Db, id: string, version: number): Promise<string | undefined> {
   try {
-    const [row] = (await loadState(db, { targets: [{ id, version }] })).targets;
-    if (!row) return undefined;
-    return version === row.head_version ? (row.content ?? undefined) : await rebuildText(db, row);
+    return (await loadVersion(db, { id, version }))?.text;
   } catch (error) {
     if (isDatabaseError(error, "unreachable")) throw error;
     // Something is damaged, and a replay from the import names it.

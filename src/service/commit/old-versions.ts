@@ -2,34 +2,50 @@ import { applySplices, composeSplices, invertSplices, type Splice } from "../../
 import { sha256 } from "../../core/text/hash.ts";
 import type { Db } from "../../store/database.ts";
 import { type Keyframe, keepKeyframes } from "../../store/keyframes.ts";
-import { loadState, type Route, type TargetRow } from "../../store/load.ts";
+import { loadState, type Route, type TargetRow, type WantedTarget } from "../../store/load.ts";
 import { DamagedTargetError } from "../failures.ts";
 
 /** As in the SQL functions `step_bytes` and `keyframe_span`. */
 const LEAST_SPAN = 64 * 1024;
 const STEP_OVERHEAD = 160;
 
+/** A target at one version, the head included, past the cache of heads. `text` is empty if it was left out. */
+export async function loadVersion(
+  db: Db,
+  wanted: WantedTarget & { version: number },
+): Promise<(TargetRow & { text: string }) | undefined> {
+  const [row] = (await loadState(db, { targets: [wanted] })).targets;
+  if (!row) return undefined;
+  if (!row.has_text) return { ...row, text: "" };
+  const text = row.version < row.head_version ? await rebuildText(db, row) : (row.content ?? "");
+  if (row.version === row.head_version && sha256(text) !== row.hash) throw new DamagedTargetError();
+  return { ...row, content: null, route: null, text };
+}
+
 /**
  * The text of the old version that a row names. History that was stored without keyframes takes several
  * bounded trips the first time, and each keeps the keyframes that it passed.
  */
-export async function rebuildText(db: Db, first: TargetRow): Promise<string> {
-  const { id, version, hash } = first;
-  for (
-    let row: TargetRow | undefined = first;
-    row;
-    [row] = (await loadState(db, { targets: [{ id, version }] })).targets
-  ) {
-    const { route, content }: TargetRow = row;
-    if (!route || content === null) continue;
-    const { text, keyframes } = follow(route, content);
-    const arrived = route.to === version;
-    if (arrived ? sha256(text) !== hash : route.to === route.from) break;
-    if (!arrived && keyframes.at(-1)?.version !== route.to) keyframes.push({ version: route.to, content: text });
-    if (keyframes.length > 0 && !(await keepKeyframes(db, id, keyframes))) break;
-    if (arrived) return text;
+export async function rebuildText(db: Db, row: TargetRow): Promise<string> {
+  const { id, version } = row;
+  let text = await advance(db, row);
+  while (text === undefined) {
+    const [next] = (await loadState(db, { targets: [{ id, version }] })).targets;
+    if (!next) throw new RangeError("The target was erased, or left the key's reach, between two trips.");
+    text = await advance(db, next);
   }
-  throw new DamagedTargetError();
+  return text;
+}
+
+/** Follows a row's route, if it has one. Gives the text only if that leads all the way. */
+async function advance(db: Db, { id, version, hash, route, content }: TargetRow): Promise<string | undefined> {
+  if (!route || content === null) return undefined;
+  const { text, keyframes } = follow(route, content);
+  const arrived = route.to === version;
+  if (arrived ? sha256(text) !== hash : route.to === route.from) throw new DamagedTargetError();
+  if (!arrived && keyframes.at(-1)?.version !== route.to) keyframes.push({ version: route.to, content: text });
+  if (keyframes.length > 0 && !(await keepKeyframes(db, id, keyframes))) throw new DamagedTargetError();
+  return arrived ? text : undefined;
 }
 
 /** The text at the route's end, and the keyframes that were due on the way. */

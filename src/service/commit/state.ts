@@ -7,6 +7,7 @@ import type { PathEvent } from "../../core/tree/target.ts";
 import { type LoadContext, type LoadRequest, type LoadResult, loadState, type TargetRow } from "../../store/load.ts";
 import type { Caller } from "../caller.ts";
 import { DamagedTargetError, TooMuchTextError } from "../failures.ts";
+import { bridge, bridgeRoom } from "./bridges.ts";
 import { cachedHead, cacheHead, forgetHead, type Head } from "./head-cache.ts";
 import { rebuildText } from "./old-versions.ts";
 
@@ -40,10 +41,15 @@ export function prepareLoad(caller: Caller, request: LoadRequest): PreparedLoad 
     complete: async ({ context, targets: rows }) => {
       const targets: State["targets"] = request.targets.map(() => undefined);
       let rebuiltBytes = 0;
+      const room = bridgeRoom();
       for (const row of rows) {
         const target = await toTarget(caller, row, held[row.index]);
         if (!isHead(target)) rebuiltBytes += utf8Length(target.text);
         if (rebuiltBytes > LIMITS.loadedBytesPerCall) throw new TooMuchTextError();
+        const { since, stops = [], cheap_steps_only } = request.targets[row.index] ?? {};
+        if (row.steps_left_out && since !== undefined && !cheap_steps_only) {
+          target.steps = await bridge(caller.db, target, [since, ...stops], room);
+        }
         targets[row.index] = target;
       }
       return { ...context, targets };

@@ -4,6 +4,7 @@ import { revertPlacement } from "../../core/tree/revert-placement.ts";
 import { type ChangedFile, findChangesets } from "../../store/changesets.ts";
 import { type FileAudit, findFailedAudits } from "../../store/file-audits.ts";
 import type { Caller } from "../caller.ts";
+import { stopsAround } from "../commit/bridges.ts";
 import { load } from "../commit/state.ts";
 import { busy } from "../failures.ts";
 import { deltaOf, type FileDelta, leadingBatch, loadDeltas } from "../project/deltas.ts";
@@ -109,6 +110,7 @@ async function undoing(
   const wanted = leadingBatch(all.slice(first, first + FILES_PER_PAGE)).map((file) => ({
     id: file.target_file_id,
     since: file.edited ? file.version - 1 : undefined,
+    stops: stopsAround((byTarget.get(file.target_file_id) ?? []).filter(({ edited }) => edited)),
     with_events: true,
   }));
   const files: FileChange[] = [];

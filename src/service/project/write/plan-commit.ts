@@ -4,6 +4,7 @@ import { caseTwin } from "../../../core/edit/text-warnings.ts";
 import { pathClaimer, twinFinder } from "../../../core/tree/path-clashes.ts";
 import { findDisplacer } from "../../../store/rivals.ts";
 import type { Caller } from "../../caller.ts";
+import { traceBridges } from "../../commit/bridges.ts";
 import { newFile } from "../../commit/imports.ts";
 import type { State, Target } from "../../commit/state.ts";
 import { outliner } from "../../outlines.ts";
@@ -43,7 +44,13 @@ export async function planCommit(
     if (entry.rev !== undefined && !target) return refused(explain(entry.path));
     const clash = destination === undefined ? undefined : claim(destination);
     if (clash) return refused({ path: destination ?? entry.path, code: clash.code, failure_detail: clash.detail });
-    if (target && entry.rev !== undefined) return planEntry(target, entry, entry.rev, planning);
+    if (target && entry.rev !== undefined) {
+      const plan = await planEntry(target, entry, entry.rev, planning);
+      const hasRivals = !plan.ok && plan.failures.some(({ rivals }) => rivals);
+      return hasRivals && (await traceBridges(caller.db, [target]))
+        ? planEntry(target, entry, entry.rev, planning)
+        : plan;
+    }
     const { text, placement } = newFile(entry.path, entry.content ?? "");
     return { ok: true, change: creation({ text, placement: placementAfter(placement, entry) }) };
   };

@@ -1,6 +1,6 @@
 import { planRevert } from "../../../core/change/revert.ts";
 import { applySplices } from "../../../core/change/splice.ts";
-import { stepsSince } from "../../../core/change/timeline.ts";
+import { changesetsOf, stepsSince } from "../../../core/change/timeline.ts";
 import { mergeWarnings } from "../../../core/edit/text-warnings.ts";
 import { sha256 } from "../../../core/text/hash.ts";
 import { pathClaimer } from "../../../core/tree/path-clashes.ts";
@@ -69,7 +69,7 @@ function undoFile({ target, appearedAt }: Undoing, undone: ReadonlySet<string>, 
 /** The other changesets since `version`, unless together they left the text as it was. */
 function lastingWorkSince(target: Target, version: number, undone: ReadonlySet<string>): string[] {
   const steps = stepsSince(target, version);
-  const others = steps.map((step) => step.changesetId).filter((id) => !undone.has(id));
+  const others = changesetsOf(steps).filter((id) => !undone.has(id));
   if (others.length === 0) return [];
   const plan = planRevert({ ...target, steps }, undone);
   if (!plan.ok) return plan.blocking_changeset_ids;

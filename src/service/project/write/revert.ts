@@ -4,6 +4,7 @@ import { isDatabaseError } from "../../../store/errors.ts";
 import type { LoadRequest, WantedTarget } from "../../../store/load.ts";
 import type { Rival } from "../../../store/rivals.ts";
 import type { Caller } from "../../caller.ts";
+import { stopsAround, traceBridges } from "../../commit/bridges.ts";
 import { erased } from "../../commit/request-keys.ts";
 import { load, type State } from "../../commit/state.ts";
 import { TooMuchTextError } from "../../failures.ts";
@@ -44,7 +45,7 @@ export async function revert(caller: Caller, request: RevertRequest): Promise<Re
       if (state.targets.includes(undefined)) return outsideScope();
       const reverted = alreadyReverted(state, ids);
       if (reverted) return reverted;
-      const plan = planOn(state, found, changesetId);
+      const plan = await planOn(caller, state, found, changesetId);
       return plan.ok ? plan.changes : rejectWithBlockers(caller, project, found, plan.failures);
     },
   });
@@ -67,12 +68,19 @@ function loadFor(project: string, changesets: DetailedChangeset[]): LoadRequest 
   };
 }
 
-function planOn(state: State, changesets: DetailedChangeset[], changesetId: string): UndoPlan {
+async function planOn(
+  caller: Caller,
+  state: State,
+  changesets: DetailedChangeset[],
+  changesetId: string,
+): Promise<UndoPlan> {
   const byTarget = filesByTarget(changesets);
   const undoings = state.targets.flatMap((target) =>
     target ? [{ target, appearedAt: appearedAt(byTarget.get(target.id) ?? []) }] : [],
   );
-  return planUndo(undoings, state.occupants, new Set(idsOf(changesets)), changesetId);
+  const plan = (): UndoPlan => planUndo(undoings, state.occupants, new Set(idsOf(changesets)), changesetId);
+  const first = plan();
+  return !first.ok && (await traceBridges(caller.db, state.targets)) ? plan() : first;
 }
 
 function idsOf(changesets: { changeset_id: string }[]): string[] {
@@ -119,7 +127,7 @@ async function withTheirBlockers(
       ? undefined
       : await loadIfAble(caller, loadFor(project, changesets));
     if (state === undefined) break;
-    const plan = planOn(state, changesets, crypto.randomUUID());
+    const plan = await planOn(caller, state, changesets, crypto.randomUUID());
     if (plan.ok) return { blockers: [...blockers.values()], complete: true };
     const next = await standingRivals(caller, plan.failures, new Set(ids));
     added = next.flat().filter(({ changeset_id }) => !ids.includes(changeset_id));
@@ -146,6 +154,7 @@ function wantedTarget(id: string, changes: ChangedFile[]): WantedTarget {
   return {
     id,
     since: versionBefore(changes.filter(({ edited, appeared }) => edited || appeared)),
+    stops: stopsAround(changes),
     max_text_bytes: changes.some(({ edited }) => edited) ? undefined : DIFF_ONLY_BYTES,
     with_events: true,
   };
