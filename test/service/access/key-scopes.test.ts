@@ -1,8 +1,13 @@
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
 import { inspectRoutes } from "hono/dev";
-import { beforeAll, describe, expect, test, vi } from "vitest";
+import { beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
+import { packageRoot } from "../../../infra/paths.ts";
 import { sha256 } from "../../../src/core/text/hash.ts";
 import { app } from "../../../src/http/app.ts";
 import { cookieNameOf } from "../../console/support.ts";
+import { runCommand } from "../../releases/release.ts";
 import type { Connection, Json } from "../../support/mcp-client.ts";
 import { commit, rowsOf } from "../../support/operations.ts";
 import { type Agent, useService } from "../../support/service.ts";
@@ -328,6 +333,14 @@ describe.each<[string, Move[]]>([
       records.filter((record: Json) => record.type === "entry" || record.target_file_id === head.id),
     ).toMatchObject([{ version: 0, import_text, import_hash: sha256(import_text), history_withheld: true }]);
   });
+});
+
+test("verify passes for a key from which a history is withheld", async () => {
+  const { scoped } = await travelled([{ ...outward, ...secret }, plain, inward, { line: "later" }]);
+  const dir = mkdtempSync(join(tmpdir(), "patchdiff-test-"));
+  onTestFinished(() => rmSync(dir, { recursive: true }));
+  const env = { PATCHDIFF_URL: service.url, PATCHDIFF_API_KEY: scoped.key };
+  expect(await runCommand(packageRoot, dir, env, "verify")).toMatchObject({ exit: 0, targets: 1, transactions: 0 });
 });
 
 test("a file that comes back as it left keeps all its history", async () => {
