@@ -28,11 +28,17 @@ export function resourceOf(c: Context): string {
   return `${issuerOf(c)}/mcp`;
 }
 
+/** Some hosts name the resource by the address that their user typed, which may end in a slash. */
+function spellingsOfResource(c: Context): string[] {
+  return [resourceOf(c), `${resourceOf(c)}/`];
+}
+
 /** A grant's user is a key id, and it holds nothing else: what the key may do stays in Postgres. */
 export function authorizationServer(c: Context<AppEnv>): OAuthAuthorizationServer<GrantStore> {
   return new OAuthAuthorizationServer<GrantStore>({
     issuer: issuerOf(c),
-    resources: [resourceOf(c)],
+    resources: spellingsOfResource(c),
+    defaultResource: resourceOf(c),
     authorizeEndpoint: OAUTH_PATHS.authorize,
     tokenEndpoint: OAUTH_PATHS.token,
     clientRegistrationEndpoint: OAUTH_PATHS.register,
@@ -77,5 +83,9 @@ async function patiently(write: () => Promise<void>): Promise<void> {
 
 /** The key that an access token stands for. Whether that key is still live is for Postgres to say. */
 export async function keyIdOfToken(c: Context<AppEnv>, token: string): Promise<string | undefined> {
-  return (await authorizationServer(c).validateToken(resourceOf(c), token, grantStore(c)))?.userId;
+  for (const resource of spellingsOfResource(c)) {
+    const grant = await authorizationServer(c).validateToken(resource, token, grantStore(c));
+    if (grant) return grant.userId;
+  }
+  return undefined;
 }

@@ -177,7 +177,7 @@ test("emoji show as themselves, also where a diff marks them, but stray selector
     "b.txt": `a\uFE0F 🏴${tags("hi\x7F")}\n`,
   });
   const change = await agent.edit("a.txt", swap("✅ 🏳", emoji));
-  const named = async (path: string) => (await get(path)).all(/class="escape"[^>]*?(U\+\w+)/);
+  const named = async (path: string) => (await get(path)).all(/class="escape".*?(U\+\w+)/);
   expect([await named(await fileAt("a.txt")), await named(pageOf(change))]).toEqual([[], []]);
   expect(await named(await fileAt("b.txt"))).toEqual(["U+FE0F", "U+E0068", "U+E0069", "U+E007F"]);
 });

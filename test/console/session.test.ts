@@ -165,7 +165,7 @@ browserTest("two local services in one browser both stay signed in", async () =>
     await signInAt(page, `${each.url}/console`, (await each.createKey(await each.createTenant())).key);
   }
   for (const { url } of [service, other]) {
-    await page.goto(url);
+    await page.goto(`${url}/console`);
     expect(await page.locator("h1").textContent()).toBe("No files yet");
   }
 });

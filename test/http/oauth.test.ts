@@ -125,6 +125,14 @@ test("connectors that share a key, or a key and a client id, keep their grants",
   for (const { access_token } of grants) expect((await listTools(access_token)).status).toBe(200);
 });
 
+test("a host that was given /mcp/ may name the resource so", async () => {
+  const [{ key }, client_id, resource] = [await service.newAgent(), await register(), `${service.url}/mcp/`];
+  const code = redirectOf(await post(consentUrl(client_id, { resource }), { key })).searchParams.get("code") as string;
+  const redemption = { client_id, code, code_verifier: VERIFIER, redirect_uri: CALLBACK, resource };
+  const { access_token } = await exchange({ grant_type: "authorization_code", ...redemption });
+  expect((await listTools(access_token)).status).toBe(200);
+});
+
 test("a code is of no use without its verifier", async () => {
   const { key } = await service.newAgent();
   expect(await grant(await register(), key, "w".repeat(50))).toMatchObject({ error: "invalid_grant" });
