@@ -80,6 +80,28 @@ test("work that lands in the way after the preview is not undone unseen", async 
   expect(await agent.text("a.txt")).toBe("n = 4\n");
 });
 
+test("a blocker that was reverted, and its revert, are no longer in the way", async () => {
+  const { agent, get, post, third, path } = await contested();
+  await post(`${pageOf(third)}/revert`, revertForm());
+  const preview = await get(path);
+  expect(preview.intents).toEqual(["By bob"]);
+  await post(path, formOf(preview));
+  expect(await agent.tree()).toEqual({ "a.txt": "n = 0\n", "b.txt": "m = 0\n" });
+});
+
+test("a changeset whose revert was reverted is live, and can be reverted again", async () => {
+  const { agent, get, post } = await setUp({ "a.txt": "one\n" });
+  const change = await agent.edit("a.txt", swap("one", "two"));
+  await agent.revert([(await agent.revert([change.changeset_id])).changeset_id]);
+  const page = await get(pageOf(change));
+  expect(page.text).not.toContain("This was undone");
+  expect((await get("/activity")).text.match(/Reverted/g)).toHaveLength(1);
+  const path = page.linkTo("Revert…");
+  await post(path, formOf(await get(path)));
+  expect(await agent.text("a.txt")).toBe("one\n");
+  expect((await get(pageOf(change))).text).toContain("This was undone");
+});
+
 test.each([
   ["reply", true],
   ["request", false],

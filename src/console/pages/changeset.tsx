@@ -118,7 +118,10 @@ async function diffOf(caller: Caller, { changeset_id, position }: Attempt, from:
 async function rejectionOf(caller: Caller, attempt: Attempt): Promise<JSX.Element> {
   const call = await openRejectedCall(caller, attempt);
   const causes = call ? causesOf(call.reply) : [];
-  const [rivals, retry] = await Promise.all([rivalsOf(caller, causes), retryOf(caller, attempt, causes)]);
+  const [rivals, retry] = await Promise.all([
+    call ? rivalsOf(caller, call.reply) : [],
+    retryOf(caller, attempt, causes),
+  ]);
   const diff = retry?.attempt.status === "accepted" && (await diffOf(caller, retry.attempt, { file: 0, row: 0 }));
   const onlyPath = attempt.file_count === 1 ? attempt.first_files[0]?.path : undefined;
   return (

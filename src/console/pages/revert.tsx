@@ -51,9 +51,9 @@ export async function revertPage(c: Context<AppEnv>): Promise<Response> {
   const id = attempt.changeset_id;
   const preview = await previewRevert(caller, attempt.project, id, from.file);
   const isBlocked = preview.blockerIds.length > 0;
-  if (!preview.ok && preview.failure.status !== "rejected" && !isBlocked) throw new HttpFailure(preview.failure);
+  if (!preview.ok && preview.failure.status !== "rejected") throw new HttpFailure(preview.failure);
   const causes = preview.ok ? [] : causesOf(preview.failure);
-  const blockers = await (isBlocked ? attemptsNamed(caller, preview.blockerIds) : rivalsOf(caller, causes));
+  const blockers = await (preview.ok ? attemptsNamed(caller, preview.blockerIds) : rivalsOf(caller, preview.failure));
   const question = isBlocked ? "Later work is in the way" : "Revert this changeset?";
   return c.html(
     <Layout caller={caller} title="Revert" section="Activity">

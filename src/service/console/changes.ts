@@ -1,5 +1,4 @@
 import { planRevert } from "../../core/change/revert.ts";
-import { LIMITS } from "../../core/limits.ts";
 import { revertPlacement } from "../../core/tree/revert-placement.ts";
 import { type ChangedFile, findChangesets } from "../../store/changesets.ts";
 import { type FileAudit, findFailedAudits } from "../../store/file-audits.ts";
@@ -9,13 +8,11 @@ import { load } from "../commit/state.ts";
 import { busy } from "../failures.ts";
 import { deltaOf, type FileDelta, leadingBatch, loadDeltas } from "../project/deltas.ts";
 import { revert } from "../project/write/revert.ts";
-import { type Failure, isFailure } from "../replies.ts";
+import { type Failure, isFailure, type Reply } from "../replies.ts";
 import { asUnreadable, type Unreadable } from "./file-version.ts";
-import { causesOf } from "./rejection.ts";
+import { blockersOf } from "./rejection.ts";
 
 export const FILES_PER_PAGE = 20;
-/** Each dry run names the work that is directly in the way, which may have later work in its own way. */
-const BLOCKER_ROUNDS = 10;
 
 export interface FileChange extends FileDelta {
   targetId: string;
@@ -85,16 +82,15 @@ export async function previewRevert(
   id: string,
   first: number,
 ): Promise<RevertPreview> {
-  const ids = new Set([id]);
-  for (let round = 1; ; round++) {
-    const verdict = await revert(caller, { project, changeset_ids: [...ids], intent: "Preview", dry_run: true });
-    if (!isFailure(verdict)) return { blockerIds: [...ids].slice(1), ...(await undoing(caller, ids, first)) };
-    const known = ids.size;
-    for (const blocker of causesOf(verdict).flatMap((cause) => cause.blocking_changeset_ids ?? [])) ids.add(blocker);
-    if (ids.size === known || ids.size > LIMITS.changesetsPerRevert || round === BLOCKER_ROUNDS) {
-      return { ok: false, failure: verdict, blockerIds: [...ids].slice(1) };
-    }
-  }
+  const tryOut = (changeset_ids: string[]): Promise<Reply> =>
+    revert(caller, { project, changeset_ids, intent: "Preview", dry_run: true });
+  const alone = await tryOut([id]);
+  const blockerIds = isFailure(alone) ? blockersOf(alone) : [];
+  const ids = [id, ...blockerIds];
+  const tryTogether = blockerIds.length > 0 && !alone.blockers_incomplete;
+  if (isFailure(alone) && (!tryTogether || isFailure(await tryOut(ids))))
+    return { ok: false, failure: alone, blockerIds };
+  return { blockerIds, ...(await undoing(caller, new Set(ids), first)) };
 }
 
 /** The dry run gives the verdict, but cuts its diffs, so they are made again here. */

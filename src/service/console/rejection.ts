@@ -44,12 +44,17 @@ export function causesOf(failure: unknown): Cause[] {
   return failures.length > 0 ? failures : [{ ...whole, changeset_id: undefined }];
 }
 
-/** The other changesets that the causes name. */
-export function rivalsOf(caller: Caller, causes: Cause[]): Promise<Attempt[]> {
-  const ids = causes.flatMap(({ blocking_changeset_ids = [], changeset_id, deleted_by, reverted_by }) =>
+/** All the later work that a refused revert would have to take along. */
+export function blockersOf(failure: unknown): string[] {
+  return reply.parse(failure).blocking_changeset_ids ?? [];
+}
+
+/** The other changesets that a failure names. */
+export function rivalsOf(caller: Caller, failure: unknown): Promise<Attempt[]> {
+  const ids = causesOf(failure).flatMap(({ blocking_changeset_ids = [], changeset_id, deleted_by, reverted_by }) =>
     [...blocking_changeset_ids, changeset_id, deleted_by, reverted_by].flatMap((id) => id ?? []),
   );
-  return attemptsNamed(caller, [...new Set(ids)].slice(-RIVALS_LISTED));
+  return attemptsNamed(caller, [...new Set([...blockersOf(failure), ...ids])].slice(0, RIVALS_LISTED));
 }
 
 const sentEntry = z.looseObject({
