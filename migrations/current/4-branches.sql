@@ -68,7 +68,9 @@ begin
   end if;
   return v_view || jsonb_build_object('files', (
     select jsonb_agg(to_jsonb(f) || jsonb_build_object(
-             'origin', (select jsonb_build_object('id', origin_id, 'version', base -> 'version')
+             'origin', (select jsonb_build_object('id', origin_id, 'version', base -> 'version', 'copied_at', (
+                          select version from target_snapshots s
+                           where s.target_file_id = c.target_file_id and closed_editing_cycle_id is null))
                           from branch_copies c where c.target_file_id = f.target_file_id)))
       from jsonb_array_elements_text(p_view -> 'paths') path, files_between(v_source, v_sequence, path, path || chr(1)) f));
 end $$;

@@ -42,3 +42,27 @@ returns table (path text, before jsonb, after jsonb) language sql stable as $$
   select coalesce(after, before) -> 'placement' ->> 'path', before, after from sides
    where (before -> 'hash', before -> 'placement') is distinct from (after -> 'hash', after -> 'placement')
 $$;
+
+-- For the audit: a changeset on a target, from a version on, whose position is out of order or follows a gap, or
+-- whose row for the target would make an old view show a wrong text or path. It looks past a key's path prefix.
+create function misplaced_changeset(p_target_file_id uuid, p_from_version integer) returns uuid
+language plpgsql stable security definer set search_path = public, pg_temp set enable_seqscan = off as $$
+begin
+  return (
+    select f.changeset_id
+      from changeset_files f,
+           lateral (select * from changesets c where c.changeset_id = f.changeset_id limit 1) c
+      left join lateral (select position, changeset_sequence from changesets
+                          where tenant_id = c.tenant_id and project = c.project and position < c.position
+                          order by position desc limit 1) previous on true
+     where f.tenant_id = caller_tenant() and f.target_file_id = p_target_file_id and f.version >= p_from_version
+       and c.status = 'accepted' and c.project is not null
+       and (f.position = c.position and f.changeset_sequence = c.changeset_sequence
+            and case when previous.position is null then c.position = 1 or is_store(c.project)
+                     else previous.position = c.position - 1 and previous.changeset_sequence < c.changeset_sequence end
+            and f.content_hash = (select hash from version_of(p_target_file_id, f.version))
+            and f.path = (select after ->> 'path' from path_events e
+                           where e.target_file_id = p_target_file_id and e.event_index = f.path_event_count - 1)
+           ) is not true
+     limit 1);
+end $$;

@@ -20,7 +20,8 @@ language sql as $$
     union select changeset_id
       from changesets c, paths, lateral (select to_json(path)::text as quoted) q
      where tenant_id = p_tenant_id and status <> 'accepted'
-       and project = any (p_project || array(select store from branches where (tenant_id, project) = (p_tenant_id, p_project)))
+       and project = any (array[p_project, p_project || '/']
+                          || array(select store from branches where (tenant_id, project) = (p_tenant_id, p_project)))
        and (strpos(reply, quoted) > 0 or strpos(reply, left(substr(to_json(quoted)::text, 2), -1)) > 0)
        and not exists (select from changeset_files f
                         where (f.tenant_id, f.changeset_id) = (c.tenant_id, c.changeset_id) and f.path = paths.path)

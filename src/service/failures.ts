@@ -20,6 +20,19 @@ export function versionWithheld(): Failure {
   return failure("invalid_argument", "outside_key_scope", detail);
 }
 
+const BRANCH_RULES = {
+  branch_required: "This key cannot write main. Commit to a branch, then ask to merge it with patchdiff_branch.",
+  branch_not_yours: "Another key opened this branch, and this key writes only its own. Choose another branch name.",
+  branch_closed: "This branch was merged or discarded, and takes no more writes. A commit to its name opens a new one.",
+  branch_too_large:
+    `A branch may differ from its base in ${LIMITS.branchFiles} files and ${LIMITS.branchBytes} bytes of text, ` +
+    "counting both sides. Nothing was written. Merge it, and go on in another.",
+};
+
+export function brokenBranchRule(code: keyof typeof BRANCH_RULES, fields?: object): Failure {
+  return failure("rejected", code, BRANCH_RULES[code], fields);
+}
+
 /** Thrown where a stored text or its history no longer matches its hash. */
 export class DamagedTargetError extends Error {
   override readonly name = "DamagedTargetError";
@@ -56,6 +69,11 @@ export function failureOf(error: unknown): Failure {
       return failure("failed", "unauthorized", "The key is revoked or expired. Ask the operator for a new one.");
     case "version_withheld":
       return versionWithheld();
+    case "branch_required":
+    case "branch_not_yours":
+    case "branch_closed":
+    case "branch_too_large":
+      return brokenBranchRule(error.kind);
     case "too_much_text":
       return tooMuchText();
     case "too_large_to_send": {

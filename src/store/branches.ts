@@ -27,6 +27,11 @@ export const branchRow = z.object({
 });
 export type Branch = z.infer<typeof branchRow>;
 
+/** The project that a branch's store belongs to. A project's own name holds no slash, and so gives itself. */
+export function mainOf(source: string): string {
+  return source.replace(/\/.*/s, "");
+}
+
 const base = z.object({ version: z.int(), hash: z.string(), bytes: z.int(), placement: placementSchema });
 
 const conflict = z.object({
@@ -84,7 +89,7 @@ const branchFile = base.extend({
   /** The origin at the branch's base. */
   base: base.nullable(),
   /** The origin at the position asked for; null if the caller cannot see it. */
-  main: base.omit({ bytes: true }).nullable(),
+  main: base.omit({ bytes: true }).extend({ changeset_id: z.string() }).nullable(),
   differs: z.boolean(),
   conflict: conflict.nullable(),
   named_since_conflict: z.boolean(),

@@ -10,7 +10,11 @@ const summary = z.object({
   /** Null unless it was accepted, and in a project. */
   position: z.int().nullable(),
   intent: z.string().nullable(),
+  /** For a merge, of the key that opened the branch. */
   key_name: z.string(),
+  merged_branch: z.string().nullable(),
+  merged_by: z.string().nullable(),
+  tool: z.string(),
   created_at: timestamp,
   erased: z.boolean(),
 });
@@ -26,6 +30,9 @@ export interface HistoryFilter {
   after?: { targetId: string; version: number };
   key_name?: string;
   since?: string;
+  /** Only the changesets after one position, and up to another. */
+  sincePosition?: number;
+  throughPosition: number;
   beforeSequence?: number;
   limit: number;
   filesEach: number;
@@ -35,22 +42,25 @@ export interface HistoryFilter {
 // scans a whole history for each file until the tables have statistics.
 
 const WANTED = `project = $1 and status = 'accepted'
-  and ($3::text is null or key_id = any (array(select key_id from api_keys where name = $3)))`;
-const BEFORE_CURSOR = "changeset_sequence < coalesce($2::bigint, 9223372036854775807)";
+  and ($3::text is null or case
+    when merged_store is null then key_id = any (array(select key_id from api_keys where name = $3))
+    else (select key_name from branches where store = merged_store) = $3 end)`;
+const IN_RANGE = `changeset_sequence < least($2::bigint, (select sequence_at($1, $8) + 1))
+  and changeset_sequence > (select sequence_at($1, $7))`;
 
 const PAGE_OF_PROJECT = `
   select changeset_id, 0 as first_named from changesets
-   where ${WANTED} and ${BEFORE_CURSOR} order by changeset_sequence desc limit $5`;
+   where ${WANTED} and ${IN_RANGE} order by changeset_sequence desc limit $5`;
 
 const PAGE_OF_PATH = `
   select changeset_id, min(ordinal) as first_named
-    from (select distinct target_file_id as id from targets_at($1, $7) where target_file_id = coalesce($8, target_file_id)) named,
+    from (select distinct target_file_id as id from targets_at($1, $9) where target_file_id = coalesce($10, target_file_id)) named,
          lateral (select changeset_id, changeset_sequence, ordinal from changeset_files f
-                   where target_file_id = named.id and ${BEFORE_CURSOR}
-                     and changeset_sequence >= case when $8::uuid is null then 0 else (
+                   where target_file_id = named.id and ${IN_RANGE}
+                     and changeset_sequence >= case when $10::uuid is null then 0 else (
                        select changeset_sequence from changesets where changeset_id = (
                          select changeset_id from append_only_pdcp_logs
-                          where target_file_id = $8 and after_version = $9::integer + 1)) end
+                          where target_file_id = $10 and after_version = $11::integer + 1)) end
                      and (select ${WANTED} from changesets c where c.changeset_id = f.changeset_id)
                    order by changeset_sequence desc limit $5) latest
    group by changeset_id, changeset_sequence order by changeset_sequence desc limit $5`;
@@ -66,20 +76,23 @@ export function listChangesets(db: Db, filter: HistoryFilter): Promise<ListedCha
               select path, target_file_id, version, content_hash as hash from visible_changeset_files f
                where f.changeset_id = c.changeset_id order by ordinal < first_named, ordinal limit $6) file) as files
        from (${path === undefined ? PAGE_OF_PROJECT : PAGE_OF_PATH}) page,
-            lateral (select changeset_id, changeset_sequence, position, intent, key_name, created_at, erased
+            lateral (select changeset_id, changeset_sequence, position, intent, key_name, merged_branch, merged_by, tool,
+                            created_at, erased
                        from visible_changesets where changeset_id = page.changeset_id limit 1) c
       where $4::timestamptz is null or created_at >= $4
       order by changeset_sequence desc`,
     [
-      ...[project, beforeSequence, key_name, since, limit, filesEach],
+      ...[project, beforeSequence, key_name, since, limit, filesEach, filter.sincePosition, filter.throughPosition],
       ...(path === undefined ? [] : [path, after?.targetId, after?.version]),
     ],
   );
 }
 
 const detailed = summary.extend({
+  /** A project, or the store of `branch`. */
   project: z.string().nullable(),
-  status: z.enum(["accepted", "rejected"]),
+  branch: z.string().nullable(),
+  status: z.enum(["accepted", "rejected", "recorded"]),
   code: z.string().nullable(),
   /** False if it reaches outside the caller's scope. */
   whole: z.boolean(),
@@ -106,7 +119,9 @@ export type ChangedFile = DetailedChangeset["files"][number];
 export function findChangesets(db: Db, ids: string[]): Promise<DetailedChangeset[]> {
   return db.query(
     detailed,
-    `select changeset_id, changeset_sequence, position, intent, key_name, created_at, erased, project, status, code, whole,
+    `select changeset_id, changeset_sequence, position, intent, key_name, merged_branch, merged_by, tool,
+            created_at, erased, project, status, code, whole,
+            (select name from branches where store = c.project) as branch,
             (select coalesce(json_agg(json_build_object(
                       'path', f.path, 'target_file_id', target_file_id, 'version', f.version, 'hash', f.content_hash,
                       'bytes', t.bytes, 'current_path', t.path, 'before_path', placed -> target_file_id::text ->> 'path',
@@ -137,4 +152,9 @@ export async function findTargetAt(db: Db, project: string, path: string): Promi
     [project, path],
   );
   return id;
+}
+
+export async function isFolder(db: Db, project: string, path: string): Promise<boolean> {
+  const text = "select exists (select from targets_at($1, $2) where recency is null) as value";
+  return (await db.query(valueRow(z.boolean()), text, [project, path]))[0] === true;
 }

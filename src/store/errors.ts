@@ -4,6 +4,10 @@ import { z } from "zod";
 export type DatabaseErrorKind =
   | "key_refused"
   | "version_withheld"
+  | "branch_required"
+  | "branch_not_yours"
+  | "branch_closed"
+  | "branch_too_large"
   | "too_much_text"
   /** The request or its reply was too large for Neon, which ran nothing or rolled it back. */
   | "too_large_to_send"
@@ -20,6 +24,10 @@ const KIND_OF_SQLSTATE: Record<string, DatabaseErrorKind> = {
   PD401: "key_refused",
   PD403: "version_withheld",
   PD413: "too_much_text",
+  PD420: "branch_required",
+  PD421: "branch_not_yours",
+  PD422: "branch_closed",
+  PD423: "branch_too_large",
   PD500: "stored_text_damaged",
   "55P03": "lock_timeout",
   "23505": "lost_race",

@@ -1,9 +1,9 @@
 import { z } from "zod";
 import type { Db } from "./database.ts";
 import { valueRow } from "./rows.ts";
+import type { FileSource } from "./views.ts";
 
-export interface FileFilter {
-  project: string;
+export interface FileFilter extends FileSource {
   /** A regular expression that the path must match. */
   pathPattern: string | undefined;
   /** The first path to consider. */
@@ -11,12 +11,15 @@ export interface FileFilter {
   limit: number;
 }
 
-const LIVE_FILES = "cloud_target_files where project = $1 and not deleted and ($2::text is null or path ~ $2)";
+const LIVE_FILES = "view_files($1, $2) where ($3::text is null or path ~ $3)";
+const POSITION = "coalesce($2::integer, project_position($1)) as position";
 
-const fileHead = z.object({ path: z.string(), version: z.int(), hash: z.string() });
+const fileHead = z.object({ id: z.string(), path: z.string(), version: z.int(), hash: z.string() });
 
 const listing = z.object({
-  files: fileHead.extend({ lines: z.int() }).array(),
+  position: z.int(),
+  /** `lines` is null for an old version. */
+  files: fileHead.extend({ lines: z.int().nullable() }).array(),
   /** Both are counted only if asked for. */
   total: z.int().nullable(),
   folders: z.object({ path: z.string(), files: z.int() }).array().nullable(),
@@ -26,26 +29,31 @@ export type Listing = z.infer<typeof listing>;
 /** A page of files in path order. Its folders are those at the first depth where the selected paths part ways. */
 export async function listFiles(db: Db, filter: FileFilter, withCounts: boolean): Promise<Listing> {
   const [row] = await db.query(
-    listing,
-    `with selected as materialized (select string_to_array(path, '/') as segments from ${LIVE_FILES} and $5),
+    z.unknown(),
+    `with selected as materialized (select string_to_array(path, '/') as segments from ${LIVE_FILES} and $6),
           fork as materialized (select coalesce(min(depth), 1) as depth
                      from (select min(segments) as low, max(segments) as high from selected) ends,
                           generate_series(1, cardinality(low)) depth
                     where low[depth] is distinct from high[depth])
-     select (select coalesce(json_agg(page order by path), '[]') from (
-              select path, version, current_hash as hash, line_count as lines
-                from ${LIVE_FILES} and path >= $3 order by path limit $4) page) as files,
+     select ${POSITION},
+            (select coalesce(json_agg(page order by path), '[]') from (
+              select target_file_id as id, path, version, hash, line_count as lines
+                from ${LIVE_FILES} and path >= $4 order by path limit $5) page) as files,
             (select count(*)::integer from selected) as total,
             (select json_agg(largest order by path) from (
               select array_to_string(segments[:depth], '/') as path, count(*) as files
                 from selected, fork where cardinality(segments) > depth
                group by 1 order by 2 desc, 1 limit 100) largest) as folders`,
-    [filter.project, filter.pathPattern, filter.from, filter.limit, withCounts],
+    [filter.project, filter.at, filter.pathPattern, filter.from, filter.limit, withCounts],
   );
-  return row ?? { files: [], total: null, folders: null };
+  return listing.parse(row);
 }
 
-const candidate = fileHead.extend({ content: z.string().nullable() });
+const candidate = fileHead.extend({
+  content: z.string().nullable(),
+  /** An old version whose text Postgres does not hold whole, and so could not filter. */
+  unfiltered: z.boolean(),
+});
 export type SearchCandidate = z.infer<typeof candidate>;
 
 export interface ContentFilter {
@@ -55,19 +63,37 @@ export interface ContentFilter {
 }
 
 /** Files that pass the filters, in path order. Those past `maxBytes`, but never the first, come without their text. */
-export function findCandidates(db: Db, filter: FileFilter, content: ContentFilter): Promise<SearchCandidate[]> {
-  return db.query(
-    candidate,
-    `select path, version, current_hash as hash,
-            case when row_number() over earlier = 1 or sum(octet_length(current_content)) over earlier <= $7
-                 then current_content end as content
-       from (select path, version, current_hash, current_content from ${LIVE_FILES} and path >= $3
-                and ($5::text is null or strpos(current_content, $5) > 0)
-                and ($6::text is null or current_content ~ $6)
-              order by path limit $4) found
+export async function findCandidates(
+  db: Db,
+  filter: FileFilter,
+  content: ContentFilter,
+): Promise<{ position: number; candidates: SearchCandidate[] }> {
+  const rows = await db.query(
+    z.looseObject({ position: z.int(), id: z.string().nullable() }),
+    `select position, target_file_id as id, path, version, hash, content is null as unfiltered,
+            case when row_number() over earlier = 1 or sum(octet_length(content)) over earlier <= $8
+                 then content end as content
+       from (select ${POSITION} offset 0) snapshot
+       left join (select target_file_id, path, version, hash, content from ${LIVE_FILES} and path >= $4
+                     and ($6::text is null or (strpos(content, $6) > 0) is not false)
+                     and ($7::text is null or (content ~ $7) is not false)
+                   order by path limit $5) found on true
      window earlier as (order by path) order by path`,
-    [filter.project, filter.pathPattern, filter.from, filter.limit, content.literal, content.pattern, content.maxBytes],
+    [
+      filter.project,
+      filter.at,
+      filter.pathPattern,
+      filter.from,
+      filter.limit,
+      content.literal,
+      content.pattern,
+      content.maxBytes,
+    ],
   );
+  return {
+    position: rows[0]?.position ?? 0,
+    candidates: candidate.array().parse(rows.filter(({ id }) => id !== null)),
+  };
 }
 
 const surroundings = z.object({
@@ -78,25 +104,22 @@ const surroundings = z.object({
 });
 export type Surroundings = z.infer<typeof surroundings>;
 
-export async function findSurroundings(db: Db, project: string, missing: string[]): Promise<Surroundings> {
+export async function findSurroundings(db: Db, { project, at }: FileSource, missing: string[]): Promise<Surroundings> {
   const [row] = await db.query(
     surroundings,
     `with missing as (select path collate "C", lower(split_part(path, '/', -1)) as name,
                              lower(regexp_replace(path, '[^/]*$', '')) as folder
                         from unnest($2::text[]) path where caller_reaches($1, path))
-     select (select coalesce(json_agg(departure), '[]') from missing m, lateral (
-              select m.path, t.path as now_at,
-                     (select changeset_id from path_events last where t.deleted
-                         and last.target_file_id = t.target_file_id and last.event_index = t.path_event_count - 1) as deleted_by
-                from (select target_file_id from targets_at($1, m.path) where recency is not null
-                       order by recency desc limit 1) latest,
-                     lateral (select * from cloud_target_files t where t.target_file_id = latest.target_file_id limit 1) t) departure) as departures,
+     select (select coalesce(json_agg(json_build_object(
+                      'path', m.path, 'now_at', placement ->> 'path',
+                      'deleted_by', case when placement -> 'deleted' = 'true' then changeset_id end)), '[]')
+               from missing m, departed_from($1, view_sequence($1, $3), m.path)) as departures,
             (select coalesce(json_agg(path), '[]') from (
-              select path from cloud_target_files where project = $1 and not deleted
+              select path from view_files($1, $3)
                order by lower(split_part(path, '/', -1)) in (select name from missing) desc,
                         lower(regexp_replace(path, '[^/]*$', '')) in (select folder from missing) desc
                limit 1000) near) as neighbours`,
-    [project, missing],
+    [project, missing, at],
   );
   return row ?? { departures: [], neighbours: [] };
 }
@@ -105,10 +128,10 @@ export async function findSurroundings(db: Db, project: string, missing: string[
 export function listProjects(db: Db, first: string, limit: number): Promise<string[]> {
   return db.query(
     valueRow(z.string()),
-    `select project as value from projects p
+    `select main_of(project) as value from projects p
       where exists (select from cloud_target_files t where t.project = p.project and not deleted)
          or exists (select from cloud_target_files t where t.project = p.project and deleted)
-      order by project <> $1, project limit $2`,
+      group by 1 order by main_of(project) <> $1, 1 limit $2`,
     [first, limit],
   );
 }

@@ -24,6 +24,7 @@ const replayStart = z.object({
   entries: historyEntrySchema.array(),
   /** The version of the first, from the origin on. */
   damaged_keyframe: z.int().nullable(),
+  misplaced_changeset: z.string().nullable(),
   history_withheld: z.boolean(),
 });
 export type ReplayStart = z.infer<typeof replayStart>;
@@ -46,7 +47,8 @@ export async function loadReplayStart(
             (select json_agg(e order by event_index) from visible_path_events e where target_file_id = $1) as events,
             origin.version as origin_version, origin.content_hash as origin_hash, origin.content as origin_text,
             history_entries($1, origin.version, logged.version, $4) as entries,
-            first_damaged_keyframe($1, origin.version) as damaged_keyframe, history_is_withheld($1) as history_withheld
+            first_damaged_keyframe($1, origin.version) as damaged_keyframe, history_is_withheld($1) as history_withheld,
+            misplaced_changeset($1, origin.version)
        from cloud_target_files t
       cross join (select coalesce((select after_version from append_only_pdcp_logs
                                     where target_file_id = $1 and after_version is not null

@@ -3,21 +3,43 @@ import { historyEntrySchema } from "../core/record/replay/entry.ts";
 import { listedFileSchema, targetRecordSchema } from "../core/wire/v1.ts";
 import type { Db } from "./database.ts";
 import { valueRow } from "./rows.ts";
+import type { FileSource } from "./views.ts";
 
 const PAGE_BYTES = 2 * 1024 * 1024;
 const PAGE_TARGETS = 500;
 
-const storedFile = listedFileSchema.omit({ rev: true }).extend({ version: z.int() });
+const storedFile = listedFileSchema.omit({ rev: true, target_file_id: true }).extend({
+  id: z.string(),
+  version: z.int(),
+  /** Null for an old version that is not at hand. */ bytes: z.int().nullable(),
+});
+
+/** Those of main that were gone by then, and those that the branch deleted. */
+const DELETED_FILES = `(
+  select target_file_id, f.version, f.hash, case when f.hash = t.current_hash then t.current_content end as content,
+         placement ->> 'path' as path, placement ->> 'line_endings' as line_endings,
+         placement ->> 'export_ending' as export_ending, (placement -> 'executable')::boolean as executable
+    from cloud_target_files t,
+         file_at(target_file_id, case when is_store(project) then 9223372036854775807 else view_sequence($1, $2) end) f
+   where project in ($1, main_of($1)) and (deleted or path_event_count > 2 or is_store(project))
+     and placement -> 'deleted' = 'true' and caller_reaches($1, placement ->> 'path')
+     and target_file_id not in (select origin_id from branch_copies where store = $1)) deleted`;
 
 /** One statement, so never half a commit. */
-export function listStoredFiles(db: Db, project: string, deleted: boolean): Promise<z.infer<typeof storedFile>[]> {
-  return db.query(
-    storedFile,
-    `select path, target_file_id, version, current_hash as hash, octet_length(current_content) as bytes,
+export async function listStoredFiles(
+  db: Db,
+  { project, at }: FileSource,
+  deleted: boolean,
+): Promise<{ position: number; files: z.infer<typeof storedFile>[] }> {
+  const rows = await db.query(
+    z.looseObject({ position: z.int(), id: z.string().nullable() }),
+    `select position, path, target_file_id as id, version, hash, octet_length(content) as bytes,
             line_endings, export_ending, executable
-       from cloud_target_files where project = $1 and ${deleted ? "deleted" : "not deleted"} order by path`,
-    [project],
+       from (select coalesce($2::integer, project_position($1)) as position offset 0) snapshot
+       left join ${deleted ? DELETED_FILES : "view_files($1, $2)"} on true order by path collate "C"`,
+    [project, at],
   );
+  return { position: rows[0]?.position ?? 0, files: storedFile.array().parse(rows.filter(({ id }) => id !== null)) };
 }
 
 const targetHistory = targetRecordSchema.extend({

@@ -27,8 +27,8 @@ const viewFile = z.object({
   placement: placementSchema,
   /** The last changeset that the view shows on this file. */
   changeset_id: z.string(),
-  /** For a branch's copy: the file of main, and its version at the branch's base. */
-  origin: z.object({ id: z.string(), version: z.int() }).nullable(),
+  /** For a branch's copy: the file of main, and its version at the branch's base, and the copy's first. */
+  origin: z.object({ id: z.string(), version: z.int(), copied_at: z.int().nullable() }).nullable(),
 });
 export type ViewFile = z.infer<typeof viewFile>;
 

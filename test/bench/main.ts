@@ -3,6 +3,7 @@ import { withClient } from "../../infra/migrate.ts";
 import { startCluster } from "../support/postgres.ts";
 import { applier } from "./applier.ts";
 import { audit } from "./audit.ts";
+import { branches } from "./branches.ts";
 import { concurrency } from "./concurrency.ts";
 import { latency } from "./latency.ts";
 import type { Benchmark } from "./measure.ts";
@@ -20,6 +21,7 @@ const BENCHMARKS: Record<string, Benchmark> = {
   scaling,
   storage,
   "old-versions": oldVersions,
+  branches,
   "start-up": startUp,
   rename,
   audit,

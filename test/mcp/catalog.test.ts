@@ -6,7 +6,7 @@ import { FULL, newTarget, targetVia } from "../support/targets.ts";
 
 const service = useService();
 
-const AGENT = ["search", "read", "outline", "commit", "history", "revert"];
+const AGENT = ["search", "read", "outline", "commit", "history", "revert", "branch"];
 const OBSERVED = ["read_target", "find_occurrences", "observe_scope", "submit_observed_operations", "save", "replay"];
 const OBSERVED_V2 = ["read_target", "find_occurrences", "list_scopes", "observe_scopes", "commit_bundle"];
 const ONLY_IN_FULL = [
@@ -63,7 +63,7 @@ test("both protocol generations list the same tools", async () => {
 test("every schema is one that hosts can show, with descriptions and annotations", async () => {
   for (const { name, description, inputSchema, annotations } of await toolsOf(await service.newAgent(FULL))) {
     expect(description.length, name).toBeGreaterThan(20);
-    expect(annotations.readOnlyHint, name).toBe(!WRITERS.test(name));
+    expect(annotations.readOnlyHint, name).toBe(!WRITERS.test(name) && name !== "branch");
     expect(inputSchema.type, name).toBe("object");
     expect(
       Object.keys(inputSchema).filter((key) => /^(one|any|all)Of$/.test(key)),

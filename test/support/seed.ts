@@ -1,4 +1,5 @@
 import * as fc from "fast-check";
 
 // One seed for every property, so a failure repeats. TEST_SEED explores others.
-fc.configureGlobal({ seed: Number(process.env.TEST_SEED ?? 20261225) });
+export const seed = Number(process.env.TEST_SEED ?? 20261225);
+fc.configureGlobal({ seed });

@@ -46,9 +46,17 @@ export function stateAtVersion(timeline: Timeline, version: number): TargetState
 /** Undefined if the file never had this rev. */
 export function stateAtRev(timeline: Timeline, rev: string): TargetState | undefined {
   const parsed = parseRev(rev);
-  if (parsed === undefined || parsed.version > timeline.version) return undefined;
+  if (parsed === undefined) return undefined;
   const { version, hashPrefix } = parsed;
-  return hashAtVersion(timeline, version).startsWith(hashPrefix) ? stateAtVersion(timeline, version) : undefined;
+  const hadIt = version <= timeline.version && hashAtVersion(timeline, version).startsWith(hashPrefix);
+  if (hadIt) return stateAtVersion(timeline, version);
+  return namesTextOf(rev, timeline) ? stateAtVersion(timeline, timeline.version) : undefined;
+}
+
+/** A rev from another view counts as current if it has this text, so that an agent can go on after its merge. */
+export function namesTextOf(rev: string, { hash }: TargetState): boolean {
+  const parsed = parseRev(rev);
+  return parsed !== undefined && hash.startsWith(parsed.hashPrefix);
 }
 
 /**

@@ -8,6 +8,9 @@ export const keyScopeSchema = z.object({
   tenant_id: z.string(),
   project: z.string().nullable(),
   path_prefix: z.string().nullable(),
+  /** A service of release 0.1.0 sends neither. */
+  name: z.string().optional(),
+  branches_only: z.boolean().optional(),
 });
 export type KeyScope = z.infer<typeof keyScopeSchema>;
 

@@ -2,7 +2,7 @@ import { z } from "zod";
 import { LIMITS } from "../../core/limits.ts";
 import type { Guards } from "../../core/record/guards.ts";
 import { codePointLength } from "../../core/text/offsets.ts";
-import { projectName } from "../../service/names.ts";
+import { branchName, projectName } from "../../service/names.ts";
 
 /** Arguments that several tools share. */
 
@@ -33,7 +33,17 @@ export const parentLogId = z.string().max(128).describe("The pdcp_log_id of the 
 
 export const project = projectName.optional().describe('Default: the key\'s, or "default".');
 
-export const position = z.int32().nonnegative();
+export const branch = branchName.optional().describe("Default: the key's, or main");
+
+/** 0 is what a host sends for an argument that it was made to fill. */
+export const position = z
+  .int32()
+  .nonnegative()
+  .transform((sent) => sent || undefined)
+  .optional();
+
+/** What the tools that show files take. */
+export const viewFields = { project, branch, at: position.describe("Show main at this position") };
 
 /** A count that is clamped to its cap, not refused. */
 export function capped(
@@ -80,6 +90,7 @@ export const logPaging = {
 /** What `commit` and `revert` both take. */
 export const changesetFields = {
   project,
+  branch,
   intent,
   client_request_id: requestKey.optional(),
   dry_run: z.boolean().optional().describe("Show the result; write nothing"),

@@ -7,8 +7,8 @@ import { inputSchemaOf, type JsonSchema } from "./json-schema.ts";
 
 const TOOL_PREFIX = "patchdiff_";
 
-/** What a tool does to files. A read-only key keeps only the tools that `reads`. */
-type Effect = "reads" | "adds" | "changes";
+/** What a tool does to files. A read-only key keeps the tools that read; one that also changes must refuse it that. */
+type Effect = "reads" | "reads and changes" | "adds" | "changes";
 
 interface Definition<Input extends z.ZodType> {
   /** Without the prefix. */
@@ -42,7 +42,7 @@ export function defineTool<Input extends z.ZodType>(definition: Definition<Input
   const annotations =
     effect === "reads"
       ? { readOnlyHint: true, openWorldHint: false }
-      : { readOnlyHint: false, destructiveHint: effect === "changes", openWorldHint: false };
+      : { readOnlyHint: false, destructiveHint: effect !== "adds", openWorldHint: false };
   return {
     effect,
     listing: { name: TOOL_PREFIX + name, description, inputSchema, annotations },

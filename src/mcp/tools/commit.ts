@@ -14,7 +14,7 @@ export default defineTool({
   input: z.strictObject({
     ...changesetFields,
     files: z.array(entrySchema).min(1).describe("One entry for each file, up to 256"),
-    expected_position: position.optional().describe("Refuse unless the project is still here"),
+    expected_position: position.describe("Refuse unless still at this position"),
     strict: z.boolean().optional().describe("Refuse if a file changed since rev"),
   }),
   example: {

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { storableText } from "../../service/names.ts";
 import { history, historyCursor } from "../../service/project/history.ts";
-import { NEXT_CURSOR, project } from "../definition/fields.ts";
+import { branch, NEXT_CURSOR, position, project } from "../definition/fields.ts";
 import { defineTool } from "../definition/tool.ts";
 
 /** Later times are spelt in a way that Postgres does not read. */
@@ -22,11 +22,14 @@ export default defineTool({
   effect: "reads",
   input: z.strictObject({
     project,
+    branch,
     path: storableText.optional().describe("A file, even moved or deleted, or a folder"),
     since_rev: z.string().optional().describe("A rev of path"),
     changeset_id: z.string().optional().describe("Show its diff"),
     key_name: storableText.optional().describe("Only by this API key"),
     since: time.optional().describe("ISO 8601 time"),
+    since_position: position.describe("Only later changesets"),
+    net_diff: z.boolean().optional().describe("Add one patch of all that changed"),
     cursor: historyCursor.optional().describe(NEXT_CURSOR),
   }),
   example: { path: "api.py", since_rev: "3-9f86d081" },

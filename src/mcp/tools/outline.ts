@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { outlineCursor, outlineFiles } from "../../service/project/outline.ts";
-import { NEXT_CURSOR, project } from "../definition/fields.ts";
+import { NEXT_CURSOR, viewFields } from "../definition/fields.ts";
 import { defineTool } from "../definition/tool.ts";
 
 export default defineTool({
@@ -9,7 +9,7 @@ export default defineTool({
     "List the functions, classes, config keys or headings of files. Pass a symbol's selector, or else its name, to read or commit.",
   effect: "reads",
   input: z.strictObject({
-    project,
+    ...viewFields,
     paths: z.array(z.string()).min(1).describe("Up to 64 files"),
     query: z.string().optional().describe("Only names containing this"),
     cursor: outlineCursor.optional().describe(NEXT_CURSOR),

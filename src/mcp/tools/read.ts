@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { readFiles } from "../../service/project/read.ts";
-import { project } from "../definition/fields.ts";
+import { viewFields } from "../definition/fields.ts";
 import { defineTool } from "../definition/tool.ts";
 
 const entry = z.strictObject({
@@ -17,7 +17,7 @@ export default defineTool({
   description: "Read whole files, symbols or line ranges, many at once. Each comes with the rev that commit needs.",
   effect: "reads",
   input: z.strictObject({
-    project,
+    ...viewFields,
     files: z.array(entry).min(1).describe("Up to 64; a path may repeat"),
     max_chars: z.int().min(1).default(16_000).describe("For each entry"),
   }),

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { storableText } from "../../service/names.ts";
 import { search, searchCursor } from "../../service/project/search.ts";
-import { capped, NEXT_CURSOR, project } from "../definition/fields.ts";
+import { capped, NEXT_CURSOR, viewFields } from "../definition/fields.ts";
 import { defineTool } from "../definition/tool.ts";
 
 export default defineTool({
@@ -10,7 +10,7 @@ export default defineTool({
     "Find text in the project's files or, with no text or regex, list them. Each file comes with the rev that commit needs; for exact text, match_count is its expected_count. More may follow until next_cursor is null.",
   effect: "reads",
   input: z.strictObject({
-    project,
+    ...viewFields,
     glob: storableText.max(1024).optional().describe("Such as *.py, src/**/*.{ts,tsx}, a folder, or !test"),
     text: storableText.optional().describe("Exact text; may span lines"),
     regex: storableText.optional().describe("RE2, line by line"),

@@ -1,6 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { z } from "zod";
 import { sha256 } from "../../core/text/hash.ts";
+import { branchNameProblem } from "../../core/tree/branch-names.ts";
 import { pathProblem } from "../../core/tree/paths.ts";
 import type { Db } from "../../store/database.ts";
 import { type ApiKey, insertKey, PROFILES, RESPONSE_MODES } from "../../store/keys.ts";
@@ -22,18 +23,25 @@ const pathPrefix = z
     if (problem) context.addIssue(problem);
   });
 
-export const newKey = z.strictObject({
-  name: displayName,
-  profile: z.enum(PROFILES).default("agent"),
-  read_only: z.boolean().default(false),
-  project: projectName.optional(),
-  path_prefix: pathPrefix.optional(),
-  response_mode: z.enum(RESPONSE_MODES).optional(),
-  expires_at: z.iso
-    .datetime({ offset: true })
-    .regex(/^[1-9].*(Z|[+-](0\d|1[0-5]):\d\d)$/, "not a usable time")
-    .optional(),
-});
+export const newKey = z
+  .strictObject({
+    name: displayName,
+    profile: z.enum(PROFILES).default("agent"),
+    read_only: z.boolean().default(false),
+    branches_only: z.boolean().default(false),
+    project: projectName.optional(),
+    path_prefix: pathPrefix.optional(),
+    response_mode: z.enum(RESPONSE_MODES).optional(),
+    expires_at: z.iso
+      .datetime({ offset: true })
+      .regex(/^[1-9].*(Z|[+-](0\d|1[0-5]):\d\d)$/, "not a usable time")
+      .optional(),
+  })
+  .superRefine(({ name, branches_only }, context) => {
+    const problem = branches_only ? branchNameProblem(name) : undefined;
+    const message = `names this key's branch, and ${problem}. Choose another`;
+    if (problem) context.addIssue({ code: "custom", path: ["name"], message });
+  });
 
 /** The only time that the secret exists outside its holder's hands. Undefined for an unknown tenant. */
 export async function issueKey(

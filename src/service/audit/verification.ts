@@ -62,7 +62,7 @@ export async function verifyHistory(
     entries = await loadHistoryEntries(db, targetId, reached.version, start.last_logged_version);
   }
   const head = { version: start.version, hash: start.hash, textHash: start.text_hash };
-  const badEnd = checkHead(reached, head) ?? checkKeyframes(start, Number.POSITIVE_INFINITY);
+  const badEnd = checkHead(reached, head) ?? checkKeyframes(start, Number.POSITIVE_INFINITY) ?? checkPositions(start);
   return badEnd ? failed(badEnd) : { status: "success", reached };
 }
 
@@ -70,4 +70,10 @@ function checkKeyframes({ damaged_keyframe: version }: ReplayStart, through: num
   if (version === null || version > through) return undefined;
   const detail = `The keyframe of version ${version} differs from the replayed text.`;
   return replayFailure("materialized_state_mismatch", detail, version);
+}
+
+function checkPositions({ misplaced_changeset: id, version }: ReplayStart): ReplayFailure | undefined {
+  if (id === null) return undefined;
+  const detail = `The position of changeset ${id}, or what it says of this file, does not fit the history.`;
+  return replayFailure("replay_evidence_mismatch", detail, version);
 }

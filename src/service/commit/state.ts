@@ -19,6 +19,8 @@ export interface Target extends Head, Timeline {
   head: { version: number; hash: string };
   /** The changeset that made the `version` wanted. None made the import. */
   madeBy?: string;
+  /** Set in the view of an open branch. A copy's `origin` is main's file, at the branch's base. */
+  onBranch?: { lastChangeset: string; origin?: { id: string; version: number } };
 }
 
 /** One snapshot of all that a request asked for. */

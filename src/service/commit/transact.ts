@@ -28,9 +28,12 @@ export type Decide = (state: State) => Decision | Promise<Decision>;
  * The one commit protocol: load, decide, then commit only if the state is still what the decision
  * saw. So each outcome is the one that deciding under the lock would give, yet no lock spans a round trip.
  */
-export function transact(caller: Caller, request: LoadRequest, decide: Decide): Promise<Reply> {
+export function transact(caller: Caller, request: LoadRequest, decide: Decide, turn?: string): Promise<Reply> {
   const deadline = contentionDeadline();
-  const addresses = request.targets.map((wanted) => addressOf(caller, request.project, wanted));
+  // A decision that loads files of its own names a `turn` that its rivals share.
+  const addresses = turn
+    ? [`${caller.key.tenant_id} ${turn}`]
+    : request.targets.map((wanted) => addressOf(caller, request.project, wanted));
   return inTurn(addresses, deadline, async () => {
     // The commit checks all that an acceptance relied on, so one made on cached state needs no load.
     // Anything else might be wrong, or reveal a file that this key cannot see, and is decided again.
@@ -43,7 +46,7 @@ export function transact(caller: Caller, request: LoadRequest, decide: Decide): 
       }
       const state = guess ?? fresh ?? (await load(caller, request));
       const decision = await decide(state);
-      const unfounded = guess !== undefined && decision.changeset?.status !== "accepted";
+      const unfounded = guess !== undefined && (decision.changeset?.status ?? "rejected") === "rejected";
       guess = undefined;
       if (unfounded) continue;
       const outcome = await commit(caller, state, decision, request, deadline);

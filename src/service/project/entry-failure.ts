@@ -1,3 +1,6 @@
+import { formatRev } from "../../core/change/rev.ts";
+import type { Target } from "../commit/state.ts";
+
 /** Why one entry of a call failed. */
 export interface EntryFailure {
   path: string;
@@ -6,7 +9,10 @@ export interface EntryFailure {
   [field: string]: unknown;
 }
 
-export function unknownRev(path: string, currentRev: string): EntryFailure {
-  const failure_detail = "This file never had that rev. Use a rev exactly as a reply gave it for this path.";
-  return { path, code: "unknown_rev", failure_detail, current_rev: currentRev };
+export function unknownRev({ placement, version, hash, onBranch }: Target): EntryFailure {
+  const advice = onBranch
+    ? "If main gave it after this branch's base, first use the action update of patchdiff_branch."
+    : "Use a rev exactly as a reply gave it for this path.";
+  const failure_detail = `This file never had that rev. ${advice}`;
+  return { path: placement.path, code: "unknown_rev", failure_detail, current_rev: formatRev(version, hash) };
 }

@@ -1,5 +1,6 @@
+import { diffTexts } from "../../core/change/narrow.ts";
 import { formatRev } from "../../core/change/rev.ts";
-import { splicesSince, stateAtRev } from "../../core/change/timeline.ts";
+import { splicesSince } from "../../core/change/timeline.ts";
 import { unifiedDiff } from "../../core/change/unified-diff.ts";
 import type { ChangedFile, DetailedChangeset } from "../../store/changesets.ts";
 import type { Caller } from "../caller.ts";
@@ -9,18 +10,30 @@ import { versionWithheld } from "../failures.ts";
 import { failure, type Reply } from "../replies.ts";
 import { jsonBytes, leadingItems, linesWithin } from "../reply-size.ts";
 import { deltaOf, type FileDelta, loadDeltas } from "./deltas.ts";
-import { unknownRev } from "./entry-failure.ts";
 import { describeChange, LIST_PAGE_BYTES, type ListFilter, listPage } from "./history-list.ts";
+import { openRev } from "./open-rev.ts";
 
 /** Leaves room for the longest change that a list can hold: ten long paths and a long intent. */
 const DIFF_PAGE_BYTES = 24 * 1024;
 
-/** `before` pages the list. The rest pages a diff: which file, how far into its patch, and up to which version. */
-export interface Position {
-  before?: number;
+/** Which file a page of patches starts with, and how far into its patch. */
+export interface PatchPlace {
   file?: number;
   offset?: number;
+}
+
+/** `before` pages the list. A diff is of one `version` or `position`, however many pages it takes. */
+export interface HistoryPlace extends PatchPlace {
+  before?: number;
   version?: number;
+  position?: number;
+}
+
+export interface PatchesPage {
+  diff: string;
+  /** How many files it shows, in whole or in part. */
+  shown: number;
+  next?: PatchPlace;
 }
 
 /** A page of the patch from `offset`, and where the next starts if this is not the last. */
@@ -30,29 +43,36 @@ function patchPage(delta: FileDelta, offset: number, maxBytes: number): { text: 
   return { text, next: text === rest ? undefined : offset + text.length };
 }
 
-/** One changeset, with the patches of `files`. */
-export async function showChangeset(
-  caller: Caller,
-  changeset: DetailedChangeset,
-  files: ChangedFile[],
-  { file: first = 0, offset = 0 }: Position,
-): Promise<Reply> {
-  if (files.length > 0 && files.every((file) => file.withheld)) return versionWithheld();
-  const wanted = leadingItems(files.slice(first), LIST_PAGE_BYTES);
+/** `deltas` are some of the files from `place` on, of `total` in all. */
+export async function patchesPage(
+  deltas: Iterable<FileDelta> | AsyncIterable<FileDelta>,
+  { file: first = 0, offset = 0 }: PatchPlace,
+  total: number,
+): Promise<PatchesPage> {
   let diff = "";
-  let next: Position | undefined;
   let shown = 0;
-  for (const delta of await loadDeltas(caller, changeset.changeset_id, wanted)) {
+  for await (const delta of deltas) {
     const page = patchPage(delta, shown === 0 ? offset : 0, DIFF_PAGE_BYTES - jsonBytes(diff));
     // A patch is split only if no page could hold it whole.
     if (page.next !== undefined && shown > 0) break;
     diff += page.text;
     shown++;
-    if (page.next === undefined) continue;
-    next = { file: first, offset: page.next };
-    break;
+    if (page.next !== undefined) return { diff, shown, next: { file: first, offset: page.next } };
   }
-  if (first + shown < files.length) next ??= { file: first + shown };
+  return { diff, shown, next: first + shown < total ? { file: first + shown } : undefined };
+}
+
+/** One changeset, with the patches of `files`. */
+export async function showChangeset(
+  caller: Caller,
+  changeset: DetailedChangeset,
+  files: ChangedFile[],
+  place: PatchPlace,
+): Promise<Reply> {
+  if (files.length > 0 && files.every((file) => file.withheld)) return versionWithheld();
+  const wanted = leadingItems(files.slice(place.file), LIST_PAGE_BYTES);
+  const deltas = await loadDeltas(caller, changeset.changeset_id, wanted);
+  const { diff, shown, next } = await patchesPage(deltas, place, files.length);
   const change = describeChange({ ...changeset, file_count: changeset.files.length, files: wanted.slice(0, shown) });
   const withheld = wanted.slice(0, shown).flatMap((file) => (file.withheld ? [file.path] : []));
   return {
@@ -70,25 +90,27 @@ export async function showNetChange(
   target: Target,
   rev: string,
   filter: ListFilter,
-  cursor: Position | undefined,
+  cursor: HistoryPlace | undefined,
 ): Promise<Reply> {
   const { placement, version } = target;
   const currentRev = formatRev(version, target.hash);
-  const base = stateAtRev(target, rev);
-  if (!base) {
-    const { code, failure_detail, ...fields } = unknownRev(placement.path, currentRev);
+  const opened = await openRev(caller, target, rev);
+  if (!opened.ok) {
+    const { code, failure_detail, ...fields } = opened.failure;
     return failure("rejected", code, failure_detail, fields);
   }
+  const { state: base, ofOrigin } = opened;
   if (cursor?.offset !== undefined && cursor.version !== version) {
     const detail = "The file changed between two pages of its diff. Start again without the cursor.";
     return failure("rejected", "conflict", detail);
   }
 
   // The first page starts both the diff and the list; later pages carry on with whichever is unfinished.
-  const delta = deltaOf({ ...placement, deleted: false }, placement, base.text, splicesSince(target, base.version));
+  const splices = ofOrigin ? diffTexts(base.text, target.text) : splicesSince(target, base.version);
+  const delta = deltaOf({ ...placement, deleted: false }, placement, base.text, splices);
   const offset = cursor ? cursor.offset : 0;
   const patch = offset === undefined ? { text: "" } : patchPage(delta, offset, DIFF_PAGE_BYTES);
-  const after = { targetId: target.id, version: base.version };
+  const after = ofOrigin ? undefined : { targetId: target.id, version: base.version };
   const { changes, before } =
     cursor && cursor.before === undefined
       ? { changes: [] }

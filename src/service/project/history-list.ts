@@ -31,6 +31,7 @@ export function describeChange(changeset: ListedChangeset): object {
     position,
     intent,
     key_name,
+    ...(changeset.merged_branch !== null && { branch: changeset.merged_branch, merged_by: changeset.merged_by }),
     created_at,
     ...(erased && { erased }),
     ...(file_count > files.length && { file_count }),

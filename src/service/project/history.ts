@@ -1,90 +1,163 @@
 import { z } from "zod";
 import { parseRev } from "../../core/change/rev.ts";
 import { isWithin, pathProblem } from "../../core/tree/paths.ts";
-import { type DetailedChangeset, findChangesets, findTargetAt } from "../../store/changesets.ts";
+import { mainOf } from "../../store/branches.ts";
+import { type DetailedChangeset, findChangesets, findTargetAt, isFolder } from "../../store/changesets.ts";
 import type { Caller } from "../caller.ts";
-import { load } from "../commit/state.ts";
 import { cursorOf, encodeCursor } from "../cursors.ts";
-import { type Failure, failure, invalidArgument, isFailure, type Reply } from "../replies.ts";
-import { type Position, showChangeset, showNetChange } from "./history-diffs.ts";
+import { type Failure, failure, invalidArgument, isFailure, type Outcome, type Reply } from "../replies.ts";
+import { type HistoryPlace, showChangeset, showNetChange } from "./history-diffs.ts";
 import { type ListFilter, listPage } from "./history-list.ts";
 import { explainMissing } from "./missing-paths.ts";
-import { projectOf, unknownProject } from "./projects.ts";
+import { netDiffPage } from "./net-diff.ts";
+import { unknownProject } from "./projects.ts";
+import { branchFields, loadInView, openView, unknownPosition, type View, viewNameOf } from "./view.ts";
 
 const count = z.int().nonnegative();
-export const historyCursor = cursorOf<Position>(
-  z.object({ before: count, file: count, offset: count, version: count }).partial(),
+export const historyCursor = cursorOf<HistoryPlace>(
+  z.object({ before: count, file: count, offset: count, version: count, position: z.int32() }).partial(),
 );
 
 export interface HistoryRequest {
   project?: string;
+  branch?: string;
   path?: string;
   since_rev?: string;
   changeset_id?: string;
   key_name?: string;
   since?: string;
-  cursor?: Position;
+  since_position?: number;
+  net_diff?: boolean;
+  cursor?: HistoryPlace;
 }
 
 export async function history(caller: Caller, request: HistoryRequest): Promise<Reply> {
-  const { since_rev, changeset_id, key_name, since, cursor } = request;
-  const project = projectOf(caller, request.project);
+  const { since_rev, changeset_id, key_name, since, since_position, cursor } = request;
   const path = request.path?.replace(/\/$/, "");
-  const problem = path === undefined ? undefined : pathProblem(path);
-  if (problem) return invalidArgument(`path: ${problem}`);
-  if (changeset_id !== undefined) {
-    if (since_rev !== undefined) return invalidArgument("Send changeset_id or since_rev, not both.");
-    return oneChangeset(caller, project, changeset_id, path, cursor);
-  }
-  const filter = { project, path, key_name, since };
-  if (since_rev === undefined) return changeList(caller, filter, cursor);
-  if (path === undefined) return invalidArgument("since_rev is a rev of one file. Send its path too.");
+  const problem = requestProblem({ ...request, path });
+  if (problem) return invalidArgument(problem);
+  const opened = await openView(caller, viewNameOf(caller, request), { paths: path === undefined ? [] : [path] });
+  if (!opened.ok) return opened.failure;
+  const { view } = opened;
+  if (since_position !== undefined && since_position > view.position)
+    return unknownPosition(since_position, view.position);
 
-  const id = await findTargetAt(caller.db, project, path);
-  const [target] = id ? (await load(caller, { targets: [{ id, since: parseRev(since_rev)?.version }] })).targets : [];
-  return target ? showNetChange(caller, target, since_rev, filter, cursor) : unknownPath(caller, project, path);
+  // Every page is of the first one's position, so a reader that goes on from it misses nothing.
+  const position = Math.min(cursor?.position ?? view.position, view.position);
+  const filter = {
+    project: view.source.project,
+    path,
+    key_name,
+    since,
+    sincePosition: since_position,
+    throughPosition: position,
+  };
+  let reply: Reply;
+  if (changeset_id !== undefined) reply = await oneChangeset(caller, view, changeset_id, path, cursor);
+  else if (since_rev !== undefined && path !== undefined)
+    reply = await oneFile(caller, view, { ...filter, path }, since_rev, cursor);
+  else reply = await changeList(caller, view, filter, request);
+  return isFailure(reply) ? reply : { status: reply.status, position, ...branchFields(view), ...(reply as object) };
 }
 
-/** The changeset, if it changed files of this project. */
-export function acceptedIn(project: string, changeset: DetailedChangeset | undefined): DetailedChangeset | Failure {
-  const missing = (detail: string): Failure => failure("not_found", "changeset_not_found", detail);
-  if (!changeset?.project)
+function requestProblem(request: HistoryRequest): string | undefined {
+  const { path, since_rev, changeset_id, key_name, since, net_diff } = request;
+  const badPath = path === undefined ? undefined : pathProblem(path);
+  if (badPath) return `path: ${badPath}`;
+  if (since_rev !== undefined) {
+    if (changeset_id !== undefined) return "Send changeset_id or since_rev, not both.";
+    return path === undefined ? "since_rev is a rev of one file. Send its path too." : undefined;
+  }
+  if (!net_diff || changeset_id !== undefined || (key_name === undefined && since === undefined)) return undefined;
+  return "net_diff is of all that changed after since_position. Leave out key_name and since.";
+}
+
+/** The changeset, if it changed files of this project, on main or on a branch. */
+export function acceptedIn(
+  project: string,
+  changeset: DetailedChangeset | undefined,
+): Outcome<{ changeset: DetailedChangeset }> {
+  const missing = (detail: string): Outcome<never> => ({ ok: false, failure: changesetNotFound(detail) });
+  if (!changeset?.project || changeset.status === "recorded")
     return missing("No changeset of this project has that id. List them with patchdiff_history.");
-  if (changeset.project !== project)
-    return missing(`That changeset is in the project ${JSON.stringify(changeset.project)}. Send that project.`);
+  if (mainOf(changeset.project) !== project)
+    return missing(`That changeset is in the project ${JSON.stringify(mainOf(changeset.project))}. Send that project.`);
   if (changeset.status === "rejected")
     return missing(`That attempt was rejected (${changeset.code}), so it changed nothing.`);
-  return changeset;
+  return { ok: true, changeset };
+}
+
+function changesetNotFound(detail: string): Failure {
+  return failure("not_found", "changeset_not_found", detail);
 }
 
 async function oneChangeset(
   caller: Caller,
-  project: string,
+  view: View,
   id: string,
   path: string = "",
-  cursor: Position = {},
+  cursor: HistoryPlace = {},
 ): Promise<Reply> {
-  const changeset = acceptedIn(project, (await findChangesets(caller.db, [id]))[0]);
-  if (isFailure(changeset)) return changeset;
+  const found = acceptedIn(view.name.project, (await findChangesets(caller.db, [id]))[0]);
+  if (!found.ok) return found.failure;
+  const { changeset } = found;
+  if (changeset.project === view.name.project) {
+    if ((changeset.position ?? 0) > (view.branch?.base_position ?? Infinity)) {
+      return changesetNotFound('That changeset is on main, after this branch\'s base. Send branch "main".');
+    }
+  } else if (changeset.branch !== view.name.branch) {
+    return changesetNotFound(`That changeset is on the branch ${JSON.stringify(changeset.branch)}. Send that branch.`);
+  }
   const files = changeset.files.filter((file) =>
     [file.path, file.before_path, file.current_path].some((name) => name !== null && isWithin(name, path)),
   );
   return showChangeset(caller, changeset, files, cursor);
 }
 
-async function changeList(caller: Caller, filter: ListFilter, cursor: Position | undefined): Promise<Reply> {
-  const { project, path, key_name, since } = filter;
-  const { changes, before } = await listPage(caller, filter, cursor?.before);
-  const reply = { status: "ok", changes, next_cursor: before === undefined ? null : encodeCursor({ before }) };
+async function oneFile(
+  caller: Caller,
+  view: View,
+  filter: ListFilter & { path: string },
+  rev: string,
+  cursor: HistoryPlace | undefined,
+): Promise<Reply> {
+  const { project, path } = filter;
+  const id = view.files.length > 0 ? undefined : await findTargetAt(caller.db, project, path);
+  const since = parseRev(rev)?.version;
+  const [target] = (await loadInView(caller, view, { targets: [id ? { id, since } : { path, since }] })).targets;
+  if (target) return showNetChange(caller, target, rev, filter, cursor);
+  if (!(await isFolder(caller.db, view.name.project, path))) return unknownPath(caller, view, path);
+  return invalidArgument(
+    "since_rev needs a file, and this path is a folder. For a folder, send since_position with net_diff.",
+  );
+}
+
+async function changeList(
+  caller: Caller,
+  view: View,
+  filter: ListFilter,
+  { net_diff, cursor }: HistoryRequest,
+): Promise<Reply> {
+  const { project, path, sincePosition, throughPosition: position } = filter;
+  // The first page starts both the list and the diff; later pages carry on with whichever is unfinished.
+  const { changes, before } =
+    cursor && cursor.before === undefined ? { changes: [] } : await listPage(caller, filter, cursor?.before);
+  const span = { project, path, from: sincePosition ?? 0, to: position };
+  const patch =
+    net_diff && (!cursor || cursor.file !== undefined) ? await netDiffPage(caller, span, cursor ?? {}) : undefined;
+  const next_cursor = before !== undefined || patch?.next ? encodeCursor({ before, ...patch?.next, position }) : null;
+  const reply = { status: "ok", changes, ...(net_diff && { diff: patch?.diff ?? "" }), next_cursor };
   if (changes.length > 0 || cursor) return reply;
-  // Every file has a creation, so only another filter can leave a known path with no changes.
-  if (path !== undefined && key_name === undefined && since === undefined) return unknownPath(caller, project, path);
+  // Every file of main has a creation, so only another filter can leave a known path with no changes.
+  const unfiltered =
+    !view.branch && [filter.key_name, filter.since, sincePosition].every((value) => value === undefined);
+  if (path !== undefined && unfiltered) return unknownPath(caller, view, path);
   return (await unknownProject(caller, project)) ?? reply;
 }
 
-async function unknownPath(caller: Caller, project: string, path: string): Promise<Failure> {
-  const noProject = await unknownProject(caller, project);
+async function unknownPath(caller: Caller, { source }: View, path: string): Promise<Failure> {
+  const noProject = await unknownProject(caller, source.project);
   if (noProject) return noProject;
-  const { code, failure_detail, ...fields } = (await explainMissing(caller, project, [path]))(path);
+  const { code, failure_detail, ...fields } = (await explainMissing(caller, source, [path]))(path);
   return failure("not_found", code, failure_detail, fields);
 }

@@ -1,5 +1,6 @@
 import { nearestPaths } from "../../core/tree/paths.ts";
 import { findSurroundings } from "../../store/files.ts";
+import type { FileSource } from "../../store/views.ts";
 import type { Caller } from "../caller.ts";
 import type { EntryFailure } from "./entry-failure.ts";
 import { unknownProject } from "./projects.ts";
@@ -7,12 +8,13 @@ import { unknownProject } from "./projects.ts";
 /** Says of each missing path where its file went, or what may have been meant. Costs nothing if none is missing. */
 export async function explainMissing(
   caller: Caller,
-  project: string,
+  source: FileSource,
   paths: string[],
 ): Promise<(path: string) => EntryFailure> {
   const { departures, neighbours } =
-    paths.length > 0 ? await findSurroundings(caller.db, project, paths) : { departures: [], neighbours: [] };
-  const noProject = paths.length > 0 && neighbours.length === 0 ? await unknownProject(caller, project) : undefined;
+    paths.length > 0 ? await findSurroundings(caller.db, source, paths) : { departures: [], neighbours: [] };
+  const noProject =
+    paths.length > 0 && neighbours.length === 0 ? await unknownProject(caller, source.project) : undefined;
 
   return (path) => {
     const missing = (failure_detail: string, fields: object): EntryFailure => ({

@@ -4,10 +4,11 @@ import { headOf } from "../../core/text/offsets.ts";
 import { pathProblem } from "../../core/tree/paths.ts";
 import type { Caller } from "../caller.ts";
 import { load, type Target } from "../commit/state.ts";
-import { type Failure, invalidArgument } from "../replies.ts";
+import { type Failure, invalidArgument, type Outcome } from "../replies.ts";
 import type { EntryFailure } from "./entry-failure.ts";
 import { explainMissing } from "./missing-paths.ts";
 import { unknownProject } from "./projects.ts";
+import { branchFields, isMainNow, loadInView, openView, pathsOf, type ViewName } from "./view.ts";
 
 export type FileOpener = (path: string) => Target | EntryFailure;
 
@@ -19,12 +20,12 @@ export function tooManyFiles(count: number, limit: number): Failure | undefined 
 /** Loads files for reading, from one snapshot, each with the steps that `openRev` can use for its recent revs. */
 export async function openFiles(
   caller: Caller,
-  project: string,
+  name: ViewName,
   wanted: { path: string; rev?: string }[],
   limit: number = LIMITS.filesPerRead,
-): Promise<FileOpener | Failure> {
+): Promise<Outcome<{ open: FileOpener; fields: object }>> {
   const refusal = tooManyFiles(wanted.length, limit);
-  if (refusal) return refusal;
+  if (refusal) return { ok: false, failure: refusal };
   const byPath = Map.groupBy(
     wanted.filter(({ path }) => !pathProblem(path)),
     ({ path }) => path,
@@ -33,16 +34,21 @@ export async function openFiles(
     const versions = entries.flatMap(({ rev }) => parseRev(rev ?? "")?.version ?? []);
     return { path, since: versions.length > 0 ? Math.min(...versions) : undefined, cheap_steps_only: true };
   });
-  const state = await load(caller, { project, targets });
+  const { project } = name;
+  const opened = isMainNow(name) ? undefined : await openView(caller, name, { paths: pathsOf(targets) });
+  if (opened?.ok === false) return opened;
+  const view = opened?.view;
+  const state = await (view ? loadInView(caller, view, { targets }) : load(caller, { project, targets }));
   const found = new Map(targets.map(({ path }, index) => [path, state.targets[index]]));
 
   const missing = [...byPath.keys()].filter((path) => !found.get(path));
   const noProject = missing.length === byPath.size ? await unknownProject(caller, project) : undefined;
-  if (noProject) return noProject;
-  const explain = await explainMissing(caller, project, missing);
-  return (path) => {
+  if (noProject) return { ok: false, failure: noProject };
+  const explain = await explainMissing(caller, view?.source ?? { project }, missing);
+  const open: FileOpener = (path) => {
     const problem = pathProblem(path);
     if (problem) return { path: headOf(path, 200), code: "invalid_argument", failure_detail: problem };
     return found.get(path) ?? explain(path);
   };
+  return { ok: true, open, fields: { position: state.position, ...branchFields(view) } };
 }

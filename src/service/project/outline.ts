@@ -7,14 +7,13 @@ import type { Reply } from "../replies.ts";
 import { jsonBytes, leadingItems } from "../reply-size.ts";
 import { describeSymbols, filterSymbols, type SymbolEntry } from "../symbol-list.ts";
 import { openFiles } from "./open-files.ts";
-import { projectOf } from "./projects.ts";
+import { type ViewRequest, viewNameOf } from "./view.ts";
 
 const PAGE_BYTES = 32 * 1024;
 
 export const outlineCursor = cursorOf(z.tuple([z.int().nonnegative(), z.int().nonnegative()]));
 
-export interface OutlineRequest {
-  project?: string;
+export interface OutlineRequest extends ViewRequest {
   paths: string[];
   query?: string;
   cursor?: [file: number, symbol: number];
@@ -23,12 +22,14 @@ export interface OutlineRequest {
 export async function outlineFiles(caller: Caller, request: OutlineRequest): Promise<Reply> {
   const [firstFile, firstSymbol] = request.cursor ?? [0, 0];
   const wanted = request.paths.map((path) => ({ path }));
-  const open = await openFiles(caller, projectOf(caller, request.project), wanted);
-  if (typeof open !== "function") return open;
+  const opened = await openFiles(caller, viewNameOf(caller, request), wanted);
+  if (!opened.ok) return opened.failure;
+  const { open, fields } = opened;
   const outlineOf = outliner(caller);
   const files: object[] = [];
   const reply = (next: OutlineRequest["cursor"]): Reply => ({
     status: "ok",
+    ...fields,
     files,
     next_cursor: next ? encodeCursor(next) : null,
   });

@@ -1,3 +1,4 @@
+import { mainOf } from "../../store/branches.ts";
 import { listProjects } from "../../store/files.ts";
 import type { Caller } from "../caller.ts";
 import { type Failure, failure } from "../replies.ts";
@@ -11,7 +12,8 @@ export function projectOf(caller: Caller, sent: string | undefined): string {
 }
 
 /** Ask when a read found nothing. A tenant with no files yet has an empty default project, not an unknown one. */
-export async function unknownProject(caller: Caller, project: string): Promise<Failure | undefined> {
+export async function unknownProject(caller: Caller, source: string): Promise<Failure | undefined> {
+  const project = mainOf(source);
   const projects = leadingItems(await listProjects(caller.db, project, PROJECTS_NAMED), NAMES_BYTES);
   if (projects[0] === project || (projects.length === 0 && project === projectOf(caller, undefined))) return undefined;
   const advice =

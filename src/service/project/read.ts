@@ -11,7 +11,7 @@ import { headWithin, jsonBytes, LIST_BYTES, leadingItems, shareBudget } from "..
 import type { EntryFailure } from "./entry-failure.ts";
 import { type FileOpener, openFiles } from "./open-files.ts";
 import { openRev } from "./open-rev.ts";
-import { projectOf } from "./projects.ts";
+import { type ViewRequest, viewNameOf } from "./view.ts";
 
 export interface ReadEntry {
   path: string;
@@ -46,10 +46,11 @@ const PAGING_BYTES = 64;
 
 export async function readFiles(
   caller: Caller,
-  request: { project?: string; files: ReadEntry[]; max_chars: number },
+  request: ViewRequest & { files: ReadEntry[]; max_chars: number },
 ): Promise<Reply> {
-  const open = await openFiles(caller, projectOf(caller, request.project), request.files);
-  if (typeof open !== "function") return open;
+  const opened = await openFiles(caller, viewNameOf(caller, request), request.files);
+  if (!opened.ok) return opened.failure;
+  const { open, fields } = opened;
   const outline = outliner(caller);
   const results: (Excerpt | EntryFailure)[] = [];
   for (const entry of request.files) results.push(await excerptOf(caller, entry, open, outline, request.max_chars));
@@ -67,6 +68,7 @@ export async function readFiles(
   const omitted = results.length - listed.length;
   return {
     status: "ok",
+    ...fields,
     files,
     ...(omitted > 0 && { note: `The last ${omitted} entries did not fit. Read them in another call.` }),
   };

@@ -8,21 +8,42 @@ import { loadHistoryEntries } from "../../store/replay.ts";
 import { listStoredFiles, loadTargetHistories } from "../../store/transfer.ts";
 import type { Caller } from "../caller.ts";
 import { cursorOf, encodeCursor } from "../cursors.ts";
-import { type Failure, invalidArgument } from "../replies.ts";
+import { branchName } from "../names.ts";
+import { type Failure, invalidArgument, type Outcome } from "../replies.ts";
 import { openFiles } from "./open-files.ts";
 import { openRev } from "./open-rev.ts";
 import { unknownProject } from "./projects.ts";
+import { oldTexts } from "./texts.ts";
+import { sourceOf, type ViewName } from "./view.ts";
+
+const version = z.int32().nonnegative();
+
+/** The query of every route of a project. A `branches_only` key gets its branch by default, as in the tools. */
+export const viewQuery = z.object({ branch: branchName.optional(), at: z.coerce.number().pipe(version).optional() });
 
 export const filesRequest = z.object({ deleted: z.stringbool().default(false) });
 
 export async function listProjectFiles(
   caller: Caller,
-  project: string,
+  name: ViewName,
   deleted: boolean,
-): Promise<ListedFile[] | Failure> {
-  const files = await listStoredFiles(caller.db, project, deleted);
-  const unknown = files.length === 0 ? await unknownProject(caller, project) : undefined;
-  return unknown ?? files.map(({ version, ...file }) => ({ ...file, rev: formatRev(version, file.hash) }));
+): Promise<Outcome<{ position: number; files: ListedFile[] }>> {
+  const found = await sourceOf(caller, name);
+  if (!found.ok) return found;
+  const { position, files } = await listStoredFiles(caller.db, found.source, deleted);
+  const unknown = files.length === 0 ? await unknownProject(caller, name.project) : undefined;
+  if (unknown) return { ok: false, failure: unknown };
+  const textOf = oldTexts(
+    caller,
+    files.filter(({ bytes }) => bytes === null),
+  );
+  const listed: ListedFile[] = [];
+  for (const stored of files) {
+    const { id, version, ...file } = stored;
+    const bytes = file.bytes ?? utf8Length((await textOf(stored)) ?? "");
+    listed.push({ ...file, target_file_id: id, bytes, rev: formatRev(version, file.hash) });
+  }
+  return { ok: true, position, files: listed };
 }
 
 export const exportRequest = z.strictObject({
@@ -32,15 +53,15 @@ export const exportRequest = z.strictObject({
 /** LF texts, in the order asked for. A bad entry fails alone. */
 export async function exportFiles(
   caller: Caller,
-  project: string,
+  name: ViewName,
   { files: wanted }: z.infer<typeof exportRequest>,
 ): Promise<{ files: object[] } | Failure> {
-  const open = await openFiles(caller, project, wanted, LIMITS.filesPerCommit);
-  if (typeof open !== "function") return open;
+  const view = await openFiles(caller, name, wanted, LIMITS.filesPerCommit);
+  if (!view.ok) return view.failure;
   const files: object[] = [];
   let bytes = 0;
   for (const { path, rev } of wanted) {
-    const target = open(path);
+    const target = view.open(path);
     if ("code" in target) {
       files.push(target);
       continue;
@@ -59,14 +80,13 @@ export async function exportFiles(
     }
     files.push({ path, rev: formatRev(state.version, state.hash), content: state.text });
   }
-  return { files };
+  return { ...view.fields, files };
 }
 
-const version = z.int32().nonnegative();
 /** The entries of `target` in (`after`, `through`] are still to come, and then the targets after it. */
 const position = z.object({ target: z.uuid(), after: version, through: version });
 type Position = z.infer<typeof position>;
-export const historyRequest = z.strictObject({ cursor: cursorOf(position).optional() });
+export const historyRequest = z.strictObject({ branch: z.string().optional(), cursor: cursorOf(position).optional() });
 
 interface HistoryPage {
   records: HistoryRecord[];
@@ -74,12 +94,15 @@ interface HistoryPage {
 }
 
 /** The cursor carries the head's version, so what others write meanwhile cannot outrun the head that was sent. */
-export async function historyPage(caller: Caller, project: string, cursor?: Position): Promise<HistoryPage | Failure> {
+export async function historyPage(caller: Caller, name: ViewName, cursor?: Position): Promise<HistoryPage | Failure> {
   if (cursor && cursor.after < cursor.through) {
     const entries = await loadHistoryEntries(caller.db, cursor.target, cursor.after, cursor.through);
     const after = entries.at(-1)?.after_version ?? cursor.through;
     return { records: entries.map(entryRecord), next_cursor: encodeCursor({ ...cursor, after }) };
   }
+  const found = await sourceOf(caller, name);
+  if (!found.ok) return found.failure;
+  const { project } = found.source;
   const targets = await loadTargetHistories(caller.db, project, cursor?.target);
   const last = targets.at(-1);
   if (!last) return (await unknownProject(caller, project)) ?? { records: [], next_cursor: null };

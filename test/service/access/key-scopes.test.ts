@@ -33,15 +33,25 @@ async function holder(tenantId: string, attributes: object): Promise<Holder> {
 }
 
 /** A file with an edit in its history, an open observation and an open bundle. */
-async function makeFile(owner: Connection, project: string | undefined, path: string, mark = HIDDEN): Promise<File> {
+async function makeFile(
+  owner: Connection,
+  project: string | undefined,
+  path: string,
+  mark = HIDDEN,
+  branch?: string,
+): Promise<File> {
   const content = `def run():\n    return 1  # ${mark} first\n\ndef ${mark}_symbol():\n    pass\n`;
-  const { target_file_id } = await owner.call("initialize_target", { project, filename: path, content });
+  if (branch) await commit(owner, [{ path, content }], { project, branch });
+  const { target_file_id } = branch
+    ? (await owner.call("history", { project, branch })).changes[0].files[0]
+    : await owner.call("initialize_target", { project, filename: path, content });
   const edits = [{ match: "first", replace: `${mark} ${target_file_id.slice(-6)}`, rationale: mark }];
   const edit = await owner.call("submit_edits", { target_file_id, intent: mark, expected_target_version: 0, edits });
   const single = await owner.call("observe_scope", { target_file_id, symbol_name: "run" });
   const bundle = await owner.call("observe_scopes", { target_file_id, selections: [{ symbol_name: "run" }] });
   return {
     project,
+    branch,
     path,
     id: target_file_id,
     version: 1,
@@ -114,8 +124,8 @@ test("every tool and route has a row", async () => {
 
 describe("keys that must not reach a file", () => {
   let tenantId: string;
-  let keys: Record<"owner" | "revoked" | "expired" | "readOnly" | "project" | "path", Holder>;
-  let files: Record<"besidePrefix" | "otherProject" | "noProject", File>;
+  let keys: Record<"owner" | "revoked" | "expired" | "readOnly" | "project" | "path" | "branchesOnly", Holder>;
+  let files: Record<"besidePrefix" | "otherProject" | "noProject" | "onBranch", File>;
 
   beforeAll(async () => {
     tenantId = await service.createTenant();
@@ -127,6 +137,7 @@ describe("keys that must not reach a file", () => {
       readOnly: await make({ read_only: true }),
       project: await make({ project: "site" }),
       path: await make({ path_prefix: "src" }),
+      branchesOnly: await make({ name: "bot", branches_only: true }),
     };
     // Both have been used, so the Worker has them in its cache.
     await service.admin("DELETE", `/admin/tenants/${tenantId}/keys/${keys.revoked.key_id}`);
@@ -137,6 +148,7 @@ describe("keys that must not reach a file", () => {
       besidePrefix: await makeFile(keys.owner, "app", `src2/${HIDDEN}-a.py`),
       otherProject: await makeFile(keys.owner, `${HIDDEN}-project`, `lib/${HIDDEN}-b.py`),
       noProject: await makeFile(keys.owner, undefined, `src/${HIDDEN}-c.py`),
+      onBranch: await makeFile(keys.owner, "app", `src2/${HIDDEN}-d.py`, HIDDEN, "work"),
     };
   });
 
@@ -154,8 +166,9 @@ describe("keys that must not reach a file", () => {
     const outsiders: [Holder, File[]][] = [
       // A new tenant each time, since its own log keeps the names that it tried.
       [await holder(await service.createTenant(), {}), [files.besidePrefix]],
+      [await holder(await service.createTenant(), {}), [files.onBranch]],
       [keys.path, all],
-      [keys.project, [files.besidePrefix, files.otherProject]],
+      [keys.project, [files.besidePrefix, files.otherProject, files.onBranch]],
     ];
     for (const [caller, wanted] of outsiders) {
       for (const answer of (await Promise.all(wanted.map((file) => answers(caller, file)))).flat()) {
@@ -168,6 +181,25 @@ describe("keys that must not reach a file", () => {
         expect(succeeded(answer), answer.sent).toBe(false);
     }
     expect(await storedData(tenantId)).toEqual(before);
+
+    // It may open a branch of its own, which is gone again before the next row.
+    const ofOthers = () =>
+      service.sql(
+        `select t::text from cloud_target_files t where tenant_id = $1
+            and not exists (select from branches where store = t.project and key_name = 'bot') order by 1`,
+        [tenantId],
+      );
+    const untouched = await ofOthers();
+    for (const file of [
+      files.besidePrefix,
+      { ...files.besidePrefix, branch: "main" },
+      files.onBranch,
+      files.noProject,
+    ]) {
+      await answers(keys.branchesOnly, file);
+    }
+    expect(await ofOthers()).toEqual(untouched);
+    await keys.branchesOnly.call("branch", { action: "discard", project: "app" });
 
     // The row is a real way in: it works for a key with the right.
     const [first] = requests(

@@ -3,6 +3,8 @@ import type { Json } from "../../support/mcp-client.ts";
 /** All that an outsider could know or guess of one file. Its text holds `def run` and `return 1`. */
 export type File = {
   project: string | undefined;
+  /** Set for a file that only this branch has. */
+  branch?: string;
   path: string;
   id: string;
   rev: string;
@@ -25,14 +27,22 @@ const operations = edits.map((edit) => ({ op: "match", ...edit }));
 const selections = [{ symbol_name: "run" }];
 const groups = (file: File) => [{ observation_id: file.bundle.observationId, operations }];
 /** A file without a project has no path to ask for. */
-const inProject = ({ project }: File, calls: object[]) => (project ? calls.map((call) => ({ project, ...call })) : []);
+const inProject = ({ project, branch }: File, calls: object[]) =>
+  project ? calls.map((call) => ({ project, branch, ...call })) : [];
 
 type ToolRow = { writes?: true; calls(file: File): Json[] };
 
 /** Each tool's ways to reach a file. The first call must succeed for the file's owner. */
 export const TOOL_ROWS: Record<string, ToolRow> = {
   search: {
-    calls: (f) => inProject(f, [{ text: "return" }, {}, { regex: "r.n", context_lines: 3 }, { glob: f.path }]),
+    calls: (f) =>
+      inProject(f, [
+        { text: "return" },
+        {},
+        { regex: "r.n", context_lines: 3 },
+        { glob: f.path },
+        { at: 2, text: "return" },
+      ]),
   },
   read: {
     calls: (f) =>
@@ -52,6 +62,7 @@ export const TOOL_ROWS: Record<string, ToolRow> = {
         { path: f.path },
         { path: f.path, since_rev: f.rev },
         { key_name: "owner" },
+        { net_diff: true },
       ]),
   },
   commit: {
@@ -67,6 +78,13 @@ export const TOOL_ROWS: Record<string, ToolRow> = {
         ].flatMap((action) =>
           [false, true].map((dry_run) => ({ ...attempt(), dry_run, files: [{ path: f.path, rev: f.rev, ...action }] })),
         ),
+      ),
+  },
+  branch: {
+    calls: (f) =>
+      inProject(
+        f,
+        ["list", "diff", "update", "merge", "decline", "discard"].map((action) => ({ action })),
       ),
   },
   revert: {
@@ -124,16 +142,24 @@ export const ROUTE_ROWS: Record<string, RouteRow> = {
   "GET /v1/projects/:project/files": urls((f) => [
     `/v1/projects/${f.project}/files`,
     `/v1/projects/${f.project}/files?deleted=true`,
+    `/v1/projects/${f.project}/files?branch=${f.branch ?? "main"}`,
+    `/v1/projects/${f.project}/files?at=2`,
   ]),
   "GET /v1/projects/:project/history": urls((f) => [
     `/v1/projects/${f.project}/history?cursor=${entriesCursor(f)}`,
     `/v1/projects/${f.project}/history`,
+    `/v1/projects/${f.project}/history?branch=${f.branch ?? "main"}`,
   ]),
   "POST /v1/projects/:project/lineage": {
     calls: (f) => [{ url: `/v1/projects/${f.project}/lineage`, json: { files: [{ path: f.path }] } }],
   },
   "POST /v1/projects/:project/export": {
-    calls: (f) => [{ url: `/v1/projects/${f.project}/export`, json: { files: [{ path: f.path, rev: f.rev }] } }],
+    calls: (f) => [
+      {
+        url: `/v1/projects/${f.project}/export?branch=${f.branch ?? "main"}`,
+        json: { files: [{ path: f.path, rev: f.rev }] },
+      },
+    ],
   },
   "GET /console": urls(() => ["/console"]),
   "GET /console/connect": urls(() => ["/console/connect"]),

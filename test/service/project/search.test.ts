@@ -123,6 +123,7 @@ test("an empty result says when the glob is to blame", async () => {
   expect((await project.call("search", { text: "x", glob: "lib/*" })).note).toContain("No path fits the glob");
   expect(await project.call("search", { text: "y", glob: "src/*" })).toEqual({
     status: "ok",
+    position: 1,
     files: [],
     next_cursor: null,
   });

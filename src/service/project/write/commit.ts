@@ -39,8 +39,8 @@ export async function commit(caller: Caller, request: CommitRequest): Promise<Re
   const reply = await runChangeset(caller, request, {
     tool: "commit",
     load: { project, targets, destinations },
-    plan: async (state, changesetId) =>
-      checkLimits(files) ?? checkEncoding(files) ?? planCommit(caller, project, request, state, changesetId),
+    plan: async (state, changesetId, source) =>
+      checkLimits(files) ?? checkEncoding(files) ?? planCommit(caller, source, request, state, changesetId),
   });
   return withAuthors(caller, reply);
 }

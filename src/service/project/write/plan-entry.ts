@@ -5,6 +5,8 @@ import { type Entry, onlyPins } from "../../../core/edit/entry.ts";
 import { planEdits, usesSymbols } from "../../../core/edit/plan-edits.ts";
 import { detectEndingStyle } from "../../../core/text/canonical.ts";
 import type { Placement } from "../../../core/tree/target.ts";
+import type { Db } from "../../../store/database.ts";
+import { traceBridges } from "../../commit/bridges.ts";
 import type { Target } from "../../commit/state.ts";
 import { type Outliner, sourceOf } from "../../outlines.ts";
 import { unknownRev } from "../entry-failure.ts";
@@ -12,6 +14,7 @@ import { alteration, type FileChange } from "./file-change.ts";
 import type { Obstructed } from "./rivals.ts";
 
 export interface Planning {
+  db: Db;
   changesetId: string;
   strict: boolean;
   outline: Outliner;
@@ -51,12 +54,29 @@ export function placementAfter(before: Placement, entry: Entry): Placement {
   return { ...placement, export_ending: sent.export_ending };
 }
 
-/** Plans an entry that names an existing file at `rev`. */
-export async function planEntry(target: Target, entry: Entry, rev: string, planning: Planning): Promise<FilePlan> {
-  const { path, edits, content } = entry;
+/** Plans an entry that names an existing file at `rev`, and leaves it at `placement`. */
+export async function planEntry(
+  target: Target,
+  entry: Entry & { rev: string },
+  placement: Placement,
+  planning: Planning,
+): Promise<FilePlan> {
+  const plan = await planOnSteps(target, entry, placement, planning);
+  const hasRivals = !plan.ok && plan.failures.some(({ rivals }) => rivals);
+  const traced = hasRivals && (await traceBridges(planning.db, [target]));
+  return traced ? planOnSteps(target, entry, placement, planning) : plan;
+}
+
+async function planOnSteps(
+  target: Target,
+  entry: Entry & { rev: string },
+  placement: Placement,
+  planning: Planning,
+): Promise<FilePlan> {
+  const { path, rev, edits, content } = entry;
   const current_rev = formatRev(target.version, target.hash);
   const base = stateAtRev(target, rev);
-  if (!base) return refused(unknownRev(path, current_rev));
+  if (!base) return refused(unknownRev(target));
   const hasChanged = planning.strict ? base.version < target.version : base.hash !== target.hash;
   if (hasChanged && (entry.delete || entry.pin)) {
     const advice = entry.pin
@@ -74,7 +94,6 @@ export async function planEntry(target: Target, entry: Entry, rev: string, plann
 
   const alreadyMade = plan.alreadyMade.map((failure) => ({ path, ...failure }));
   const writesText = (edits || content !== undefined) && alreadyMade.length === 0;
-  const placement = placementAfter(target.placement, entry);
   const change = alteration(planning.changesetId, target, placement, writesText ? plan.splices : undefined);
   if ("code" in change) return refused(change);
   if (onlyPins(entry)) {

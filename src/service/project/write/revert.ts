@@ -9,10 +9,10 @@ import { erased } from "../../commit/request-keys.ts";
 import { load, type State } from "../../commit/state.ts";
 import { TooMuchTextError } from "../../failures.ts";
 import { scopeFailure } from "../../key-scope.ts";
-import { type Failure, failure, invalidArgument, isFailure, type Reply } from "../../replies.ts";
+import { type Failure, failure, invalidArgument, type Reply } from "../../replies.ts";
 import { acceptedIn } from "../history.ts";
 import { tooManyFiles } from "../open-files.ts";
-import { projectOf } from "../projects.ts";
+import { viewNameOf } from "../view.ts";
 import { type ChangesetRequest, runChangeset } from "./changeset.ts";
 import { DIFF_ONLY_BYTES } from "./file-change.ts";
 import { planUndo, type UndoPlan } from "./plan-revert.ts";
@@ -28,7 +28,8 @@ const BLOCKER_ROUNDS = 10;
 const BLOCKERS_PER_FILE = 20;
 
 export async function revert(caller: Caller, request: RevertRequest): Promise<Reply> {
-  const project = projectOf(caller, request.project);
+  const name = viewNameOf(caller, request);
+  const { project } = name;
   const outOfScope = scopeFailure(caller, project, []);
   if (outOfScope) return outOfScope;
   const ids = [...new Set(request.changeset_ids.map((id) => id.toLowerCase()))];
@@ -39,8 +40,9 @@ export async function revert(caller: Caller, request: RevertRequest): Promise<Re
   const reply = await runChangeset(caller, request, {
     tool: "revert",
     load: refusal ? { project, targets: [] } : loadFor(project, found),
-    plan: async (state, changesetId) => {
-      if (refusal) return refusal;
+    plan: async (state, changesetId, source) => {
+      const misplaced = refusal ?? checkView(found, source, name.branch);
+      if (misplaced) return misplaced;
       // Only a race with an erasure or a move out of the key's reach can take a target away here.
       if (state.targets.includes(undefined)) return outsideScope();
       const reverted = alreadyReverted(state, ids);
@@ -172,16 +174,29 @@ function versionBefore(changes: ChangedFile[]): number | undefined {
 
 function checkChangesets(project: string, ids: string[], found: DetailedChangeset[]): Failure | undefined {
   for (const id of ids) {
-    const changeset = acceptedIn(
+    const accepted = acceptedIn(
       project,
       found.find((each) => each.changeset_id === id),
     );
-    if (isFailure(changeset))
-      return { ...changeset, failure_detail: `${JSON.stringify(id)}: ${changeset.failure_detail}` };
+    if (!accepted.ok)
+      return { ...accepted.failure, failure_detail: `${JSON.stringify(id)}: ${accepted.failure.failure_detail}` };
+    const { changeset } = accepted;
+    if (changeset.tool === "update")
+      return invalidArgument(`${id} is an update, which cannot be reverted. Make the change by commit.`);
     if (changeset.erased) return erased();
     if (!changeset.whole) return outsideScope();
   }
   return tooManyFiles(filesByTarget(found).size, LIMITS.filesPerCommit);
+}
+
+/** `source` is main for a branch that is not open, which has no changesets of its own. */
+function checkView(found: DetailedChangeset[], source: string, branch: string | undefined): Failure | undefined {
+  const stray = found.find((changeset) => changeset.project !== source || (changeset.branch ?? undefined) !== branch);
+  if (!stray) return undefined;
+  const home = stray.branch === null ? "main" : `the branch ${JSON.stringify(stray.branch)}`;
+  return invalidArgument(
+    `${stray.changeset_id} is a changeset of ${home}. It can be reverted only there, and on a branch only while that is open.`,
+  );
 }
 
 function outsideScope(): Failure {

@@ -1,0 +1,27 @@
+import { z } from "zod";
+import { LIMITS } from "../../core/limits.ts";
+import { ACTIONS, branchAction } from "../../service/branch/actions.ts";
+import { branchCursor } from "../../service/branch/describe.ts";
+import { storableText } from "../../service/names.ts";
+import { branch, intent, NEXT_CURSOR, position, project, requestKey } from "../definition/fields.ts";
+import { defineTool } from "../definition/tool.ts";
+
+export default defineTool({
+  name: "branch",
+  description:
+    "Branches are private: the first commit with branch opens one. diff shows its work, conflicts and review. " +
+    "update brings main in, with conflict markers to commit away. merge lands it on main, or asks for approval.",
+  effect: "reads and changes",
+  input: z.strictObject({
+    action: z.enum(ACTIONS).describe("What to do"),
+    project,
+    branch,
+    message: intent.pipe(storableText).optional().describe("For merge or decline"),
+    expected_position: position.describe("The branch's, as reviewed"),
+    keep: z.array(storableText).max(LIMITS.branchFiles).optional().describe("Paths to merge as this branch has them"),
+    client_request_id: requestKey.optional().describe("As in commit"),
+    cursor: branchCursor.optional().describe(NEXT_CURSOR),
+  }),
+  example: { action: "merge", branch: "fix-login", message: "Fix the login" },
+  run: branchAction,
+});

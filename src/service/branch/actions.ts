@@ -1,0 +1,149 @@
+import type { Branch, BranchWrite } from "../../store/branches.ts";
+import type { Caller } from "../caller.ts";
+import type { State } from "../commit/state.ts";
+import { brokenBranchRule } from "../failures.ts";
+import { openView, viewNameOf } from "../project/view.ts";
+import { positionConflict, runAttempt, type Verdict } from "../project/write/attempt.ts";
+import { withAuthors } from "../project/write/rivals.ts";
+import { type BranchName, branchTurn, guardOf, ownerFailure, storeOfNoBranch } from "../project/write/workspace.ts";
+import { type Failure, failure, invalidArgument, isFailure, type Reply } from "../replies.ts";
+import type { Conflict } from "./conflicts.ts";
+import { type BranchCursor, branchNotFound, diffBranch, listBranches } from "./describe.ts";
+import { planMerge } from "./merge.ts";
+import { planUpdate } from "./update.ts";
+
+export const ACTIONS = ["list", "diff", "update", "merge", "decline", "discard"] as const;
+
+export interface BranchRequest {
+  action: (typeof ACTIONS)[number];
+  project?: string;
+  branch?: string;
+  message?: string;
+  expected_position?: number;
+  keep?: string[];
+  client_request_id?: string;
+  cursor?: BranchCursor;
+}
+
+/** What a writing action decides on. */
+interface Acting {
+  caller: Caller;
+  request: BranchRequest;
+  branch: Branch;
+  mainPosition: number;
+  changesetId: string;
+  recorded: State;
+}
+
+const WRITES: Record<
+  Exclude<BranchRequest["action"], "list" | "diff">,
+  (acting: Acting) => Verdict | Promise<Verdict>
+> = {
+  update: ({ caller, branch, mainPosition, changesetId }) => planUpdate(caller, branch, mainPosition, changesetId),
+  merge: (acting) => (acting.caller.key.branches_only ? propose(acting) : land(acting)),
+  decline: ({ caller, request, branch }) => {
+    const review = {
+      code: "declined",
+      message: request.message ?? null,
+      key_name: caller.key.name,
+      position: branch.position,
+    };
+    return restate(branch, { state: "open", review });
+  },
+  discard: ({ branch }) => restate(branch, { state: "discarded" }),
+};
+
+export async function branchAction(caller: Caller, request: BranchRequest): Promise<Reply> {
+  const { action } = request;
+  const { project, branch } = viewNameOf(caller, request);
+  if (action === "list") return listBranches(caller, project, request.cursor);
+  if (branch === undefined)
+    return invalidArgument(`branch: ${action} needs the name of a branch. The action list gives them.`);
+  const name = { project, branch };
+  if (action === "diff") return diffBranch(caller, name, request.cursor);
+  if (caller.key.read_only)
+    return invalidArgument("This key is read-only. Its actions are list and diff.", "read_only_key");
+  if (action === "decline" && caller.key.branches_only) {
+    return invalidArgument(
+      "This key cannot review branches. To withdraw its own, commit to it or discard it.",
+      "review_not_allowed",
+    );
+  }
+
+  const reply = await runAttempt(caller, {
+    tool: action,
+    request,
+    intent: request.message ?? `${action} ${branch}`,
+    load: { project, targets: [] },
+    // Merges of different branches contend for main's files.
+    turn: action === "merge" ? `merge ${project}` : branchTurn(name),
+    refused: () => ({ project: storeOfNoBranch(project), files: [] }),
+    decide: (recorded, changesetId) => decide({ caller, request, changesetId, recorded }, name, WRITES[action]),
+  });
+  return withAuthors(caller, reply);
+}
+
+async function decide(
+  call: Omit<Acting, "branch" | "mainPosition">,
+  name: BranchName,
+  write: (acting: Acting) => Verdict | Promise<Verdict>,
+): Promise<Verdict> {
+  const { caller, request } = call;
+  const opened = await openView(caller, name);
+  if (!opened.ok) return { reply: opened.failure };
+  const { branch, closed, main_position: mainPosition } = opened.view;
+  if (!branch) {
+    if (!closed) return { reply: branchNotFound(name) };
+    return {
+      reply: brokenBranchRule("branch_closed", { state: closed.state, changeset_id: closed.merge_changeset_id }),
+    };
+  }
+  const refusal = ownerFailure(caller, branch) ?? reachFailure(branch);
+  if (refusal) return { reply: refusal };
+
+  const moved = positionConflict(request.expected_position, branch.position);
+  const verdict = moved ? { reply: moved } : await write({ ...call, branch, mainPosition });
+  const { reply } = verdict;
+  const unchanged = { branch: branch.name, state: branch.state, position: branch.position };
+  if (!isFailure(reply)) return { ...verdict, reply: { status: reply.status, ...unchanged, ...(reply as object) } };
+  const logged = { project: branch.store, branch: guardOf(branch), files: namedPaths(reply) };
+  return { reply: { ...reply, ...unchanged }, contents: reply.status === "rejected" ? logged : undefined };
+}
+
+/** A logged rejection quotes these files, so erasure must find it by them. */
+function namedPaths({ conflicts = [] }: Failure & { conflicts?: Conflict[] }): { path: string }[] {
+  return [...new Set(conflicts.map(({ path }) => path))].map((path) => ({ path }));
+}
+
+function reachFailure({ whole }: Branch): Failure | undefined {
+  if (whole) return undefined;
+  return failure(
+    "invalid_argument",
+    "outside_key_scope",
+    "This branch reaches files outside this key's scope. Use a wider key.",
+  );
+}
+
+function restate(branch: Branch, set: NonNullable<BranchWrite["set"]>, fields: object = {}): Verdict {
+  return {
+    reply: { status: "ok", state: set.state, ...fields },
+    stateOnly: true,
+    contents: { project: branch.store, branch: { ...guardOf(branch), set }, files: [] },
+  };
+}
+
+function land({ caller, request, branch, mainPosition, changesetId, recorded }: Acting): Promise<Verdict> {
+  return planMerge(caller, branch, mainPosition, changesetId, request, recorded);
+}
+
+/** Main may move before anyone approves, so what stands in the way now is told, and refuses nothing. */
+async function propose(acting: Acting): Promise<Verdict> {
+  const { request, branch } = acting;
+  const { reply } = await land(acting);
+  if (isFailure(reply) && (reply.code === "unresolved_conflict" || reply.status !== "rejected")) return { reply };
+  const outlook = isFailure(reply)
+    ? { conflicts: reply.conflicts, note: `It waits for approval, but cannot merge as it is. ${reply.failure_detail}` }
+    : { conflicts: [], warnings: reply.warnings, note: "It waits for approval. The action diff shows the outcome." };
+  const state = branch.state === "queued" ? "queued" : "proposed";
+  return restate(branch, { state, message: request.message ?? branch.message }, outlook);
+}

@@ -1,0 +1,163 @@
+import { LIMITS } from "../../../core/limits.ts";
+import { utf8Length } from "../../../core/text/offsets.ts";
+import type { Placement } from "../../../core/tree/target.ts";
+import type { Branch, BranchWrite, CopyLink } from "../../../store/branches.ts";
+import type { LoadRequest } from "../../../store/load.ts";
+import type { Caller } from "../../caller.ts";
+import type { State, Target } from "../../commit/state.ts";
+import { importWrite, type PlannedWrite } from "../../commit/writes.ts";
+import { brokenBranchRule } from "../../failures.ts";
+import { scopeFailure } from "../../key-scope.ts";
+import { type Failure, invalidArgument, type Outcome } from "../../replies.ts";
+import { branchFields, loadInView, openView, pathsOf, type View } from "../view.ts";
+import type { Contents } from "./attempt.ts";
+
+/** Main or a branch, as a commit or a revert finds it. A planner sees only `state`, and so serves both. */
+export interface Workspace {
+  state: State;
+  /** The project, or the branch's store. */
+  source: string;
+  /** What a reply says of it when nothing is written. */
+  fields: object;
+  accepted(files: PlannedWrite[]): { contents: Contents; fields: object };
+  rejected(files: PlannedWrite[]): Contents;
+}
+
+export interface BranchName {
+  project: string;
+  branch: string;
+}
+
+export function onMain(project: string, state: State, expectedPosition: number | undefined): Workspace {
+  const fields = { position: state.position };
+  return {
+    state,
+    source: project,
+    fields,
+    accepted: (files) => ({ contents: { project, files, seen_position: expectedPosition }, fields }),
+    rejected: (files) => ({ project, files }),
+  };
+}
+
+export function branchTurn({ project, branch }: BranchName): string {
+  return `branch ${project}/${branch}`;
+}
+
+/** Takes the rejections sent to a name that is not open, so that main shows none of them. */
+export function storeOfNoBranch(project: string): string {
+  return `${project}/`;
+}
+
+export function ownerFailure({ key }: Caller, branch: Branch): Failure | undefined {
+  return key.branches_only && key.name !== branch.key_name ? brokenBranchRule("branch_not_yours") : undefined;
+}
+
+export function guardOf({ store, revision }: Branch): BranchWrite {
+  return { store, revision };
+}
+
+export async function onBranch(
+  caller: Caller,
+  name: BranchName,
+  request: LoadRequest,
+  recorded: State,
+): Promise<Outcome<{ workspace: Workspace }>> {
+  const wanted = { paths: pathsOf(request.targets), destinations: request.destinations, may_open: true as const };
+  const opened = await openView(caller, name, wanted);
+  if (!opened.ok) return opened;
+  const { view } = opened;
+  const { branch } = view;
+  const refusal = scopeFailure(caller, name.project, []) ?? (branch ? ownerFailure(caller, branch) : obstacleOf(view));
+  if (refusal) return { ok: false, failure: refusal };
+
+  // A file that is only moved or deleted is copied too, so its text is needed.
+  const targets = request.targets.map((each) => ("path" in each ? { ...each, max_text_bytes: undefined } : each));
+  const loaded = await loadInView(caller, view, { ...request, targets });
+  const guard = branch ? guardOf(branch) : opening(name, view);
+  const copies = view.files.flatMap(({ target_file_id, changeset_id }) => {
+    const origin = loaded.targets.find((target) => target?.id === target_file_id);
+    return origin?.project === name.project ? [copyOf(origin, guard.store, changeset_id)] : [];
+  });
+  const standIn = (id: string | undefined): Target | undefined =>
+    copies.find(({ link }) => link.origin_id === id)?.target;
+  const state = {
+    ...recorded,
+    ...loaded,
+    targets: loaded.targets.map((target) => standIn(target?.id) ?? target),
+    occupants: loaded.occupants.map((file) => ({
+      ...file,
+      target_file_id: standIn(file.target_file_id)?.id ?? file.target_file_id,
+    })),
+  };
+  const copyFor = (write: PlannedWrite): Copy | undefined =>
+    copies.find(({ target }) => target.id === write.target_file_id);
+
+  const accepted: Workspace["accepted"] = (planned) => {
+    const writes = planned.filter((write) => !copyFor(write) || write.attempt || write.placement);
+    const made = writes.flatMap((write) => copyFor(write) ?? []);
+    const files = [...made.map(({ write }) => write), ...writes];
+    const base_position = branch?.base_position ?? view.main_position;
+    return {
+      contents: { project: guard.store, files, branch: { ...guard, copies: made.map(({ link }) => link) } },
+      fields: {
+        position: view.position,
+        branch: name.branch,
+        branch_state: "open",
+        base_position,
+        ...(!branch && { opened: true }),
+      },
+    };
+  };
+  const rejected: Workspace["rejected"] = (named) => ({
+    project: branch?.store ?? storeOfNoBranch(name.project),
+    branch: branch && guard,
+    files: named.map((write) => (copyFor(write) ? { path: write.path } : write)),
+  });
+  const fields = { position: view.position, ...branchFields(view) };
+  return { ok: true, workspace: { state, source: view.source.project, fields, accepted, rejected } };
+}
+
+/** The position starts above any that the name has shown, so that no guard on an earlier state can pass. */
+function opening({ project, branch: name }: BranchName, { main_position, closed }: View): BranchWrite {
+  const position = Math.max(main_position, closed?.position ?? 0);
+  return {
+    store: `${project}/${crypto.randomUUID()}`,
+    open: { name, base_position: main_position, position, follows: closed?.store, max_open: LIMITS.openBranches },
+  };
+}
+
+function obstacleOf({ obstacle }: View): Failure | undefined {
+  if (obstacle?.nested_with) {
+    const other = JSON.stringify(obstacle.nested_with);
+    return invalidArgument(
+      `branch: ${other} is open, and one name may not be a folder of another. Choose another name.`,
+    );
+  }
+  if (!obstacle || obstacle.open_count < LIMITS.openBranches) return undefined;
+  return invalidArgument(
+    `A project has up to ${LIMITS.openBranches} open branches. Merge or discard some.`,
+    "too_many_branches",
+  );
+}
+
+/** A file of main, made a branch's own. Its versions go on from the origin's, so the revs that agents hold stay valid. */
+export interface Copy {
+  target: Target;
+  /** Makes it. */
+  write: PlannedWrite;
+  link: CopyLink;
+}
+
+/** `leftBy` is the last changeset of main on it. */
+export function copyOf(origin: Target, store: string, leftBy: string, placement: Placement = origin.placement): Copy {
+  const { version, hash, text, contentType } = origin;
+  const [id, editingCycleId] = [crypto.randomUUID(), crypto.randomUUID()];
+  const imported = { content: text, content_type: contentType, editing_cycle_id: editingCycleId, left_by: leftBy };
+  const onBranch = { lastChangeset: leftBy, origin: { id: origin.id, version } };
+  const base = { version, hash, bytes: utf8Length(text), placement: origin.placement };
+  return {
+    target: { ...origin, id, project: store, editingCycleId, placement, pathEventCount: 1, events: [], onBranch },
+    write: { ...importWrite(text, placement), target_file_id: id, version, imported },
+    link: { target_file_id: id, origin_id: origin.id, base },
+  };
+}
