@@ -15,6 +15,8 @@ export interface Part extends Range, Record<Side, string> {
   stands: Side;
   /** The whole lines that it lies on. */
   lines: Range;
+  /** How much further down added or dropped lines could as well stand. Git's diff puts them there. */
+  slide?: number;
   /** What the other side inserted beside a rewrite that holds those lines. */
   repeated?: string;
 }
@@ -38,7 +40,10 @@ export function mergeParts(base: string, changes: Record<Side, Change>, first: S
   const rank = ({ removed, claim }: Piece): number => (removed === "" ? claim.end - claim.start : 2);
   pieces.sort((a, b) => a.at - b.at || rank(a) - rank(b));
 
-  const lone = (piece: Piece): Part => partOf(base, [piece], "claim", "lone", piece.side);
+  const lone = (piece: Piece): Part => ({
+    ...partOf(base, [piece], "claim", "lone", piece.side),
+    slide: piece.reach.end - piece.lines.end,
+  });
   /** The parts of pieces that need no closer look: all are of one side, or both sides come to the same text. */
   const agreed = (group: Piece[], extent: Extent): Part[] | undefined => {
     if (group.every(({ side }) => side === group[0]?.side)) return group.map(lone);

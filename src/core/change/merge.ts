@@ -118,12 +118,17 @@ function adjacentRuns(placed: Placed[]): Run[] {
   for (const each of placed.filter(({ part }) => part.kind !== "conflict" && part.ours !== part.theirs)) {
     const rival = latest[each.part.stands === "ours" ? "theirs" : "ours"];
     latest[each.part.stands] = each;
-    if (rival === undefined || rival.part.lines.end < each.part.lines.start) continue;
+    if (rival === undefined || !meet(rival.part, each.part)) continue;
     const run = runs.at(-1);
     if (run && rival.part.lines.start <= run[1].part.lines.end) run[1] = each;
     else runs.push([rival, each]);
   }
   return runs;
+}
+
+function meet(upper: Part, lower: Part): boolean {
+  const gap = lower.lines.start - upper.lines.end;
+  return gap <= Math.max(0, (upper.slide ?? 0) - (lower.slide ?? 0));
 }
 
 function regions(runs: Run[], texts: Record<Exclude<keyof Region, "line">, string>): Region[] {

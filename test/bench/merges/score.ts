@@ -8,6 +8,7 @@ const QUIET_WARNINGS = ["already_applied", "large_shrink", "syntax_unchecked"];
 export interface Outcome {
   text: string | undefined;
   warnings: string[];
+  refusal?: string;
 }
 
 /** Sends both sides as `content` against one rev, through the planner that the service runs. */
@@ -17,7 +18,7 @@ export function plannedOutcome({ base, ours, theirs }: Pick<MergeCase, "base" | 
   const plan = file.commit(theirs, { at: 0 });
   return plan.ok
     ? { text: file.text, warnings: plan.warnings.map(({ code }) => code) }
-    : { text: undefined, warnings: [] };
+    : { text: undefined, warnings: [], refusal: plan.failures[0].code };
 }
 
 /** A result is right if it has the lines that were committed, in any order. */
@@ -27,7 +28,6 @@ export function verdicts({ committed, byGit }: MergeCase, { text, warnings }: Ou
   const [right, gitRight] = [isRight(text), isRight(byGit)];
   const warns = warnings.some((code) => !QUIET_WARNINGS.includes(code));
   return {
-    cases: true,
     right,
     gitRight,
     silent: text !== undefined && !right && !warns,

@@ -55,6 +55,10 @@ describe("known changes", () => {
     expect(mergeChanges(base, ours, theirs)).toMatchObject({ text, conflicts: [] });
   });
 
+  test("insertions meet if they could as well be at one point", () => {
+    expect(mergeChanges("a\n}\n", splice(2, "", "}\nx\n"), splice(4, "", "y\n")).adjacent).toHaveLength(1);
+  });
+
   test("a line cannot go between two that the other side joined", () => {
     expect(mergeChanges("a\nb\n", splice(0, "a\n", "a "), splice(2, "", "x\n")).conflicts).toHaveLength(1);
   });
