@@ -2,11 +2,14 @@
 import { lineCounter } from "../text/lines.ts";
 import type { Range } from "../text/offsets.ts";
 import { mergeParts, type Part, type Side } from "./merge-parts.ts";
-import { diffTexts, narrowSplice } from "./narrow.ts";
+import { coarsenSplices, diffTexts, narrowSplice } from "./narrow.ts";
 import { applySplices, type Change, type Splice } from "./splice.ts";
 import { closeChange, closed, isOpen, openChange, startsLine } from "./whole-lines.ts";
 
 export type { Side };
+
+/** Past this many on one side, the closest splices count as one. Each costs about a kilobyte while it is merged. */
+export const MAX_MERGED_SPLICES = 10_000;
 
 /** One place in each of the four texts. */
 export interface Region extends Record<"base" | Side | "result", Range> {
@@ -46,8 +49,10 @@ export function mergeChanges(base: string, ours: Change, theirs: Change, options
     const text = ours.length === 0 ? texts.theirs : texts.ours;
     return { change: [...theirs], text, conflicts: [], adjacent: [], shared: [] };
   }
-  const changes = { ours: closeChange(base, ours, texts.ours), theirs: closeChange(base, theirs, texts.theirs) };
-  const parts = mergeParts(closed(base), changes, first);
+  const baseText = closed(base);
+  const spelt = (change: Change, side: Side): Change =>
+    coarsenSplices(baseText, closeChange(base, change, texts[side]), MAX_MERGED_SPLICES);
+  const parts = mergeParts(baseText, { ours: spelt(ours, "ours"), theirs: spelt(theirs, "theirs") }, first);
 
   const ourText = closed(texts.ours);
   const placed = place(parts, settle);

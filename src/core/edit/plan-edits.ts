@@ -1,3 +1,4 @@
+import { MAX_MERGED_SPLICES } from "../change/merge.ts";
 import { coarsenSplices, diffTexts, narrowSplice } from "../change/narrow.ts";
 import { formatRev } from "../change/rev.ts";
 import { type Change, rangeOf, type Splice, touches } from "../change/splice.ts";
@@ -93,7 +94,8 @@ function failed(failures: EditFailure[]): Failed {
 function resolveContent(text: string, sent: string): Resolution {
   // A model cannot see a BOM, so leaving it out is no request to remove it.
   const content = (text[0] === BOM && sent[0] !== BOM ? BOM : "") + canonicalText(sent);
-  const edits = diffTexts(text, content).map((hunk) => ({ index: null, footprints: [], splices: [hunk] }));
+  const hunks = coarsenSplices(text, diffTexts(text, content), MAX_MERGED_SPLICES);
+  const edits = hunks.map((hunk) => ({ index: null, footprints: [], splices: [hunk] }));
   const warnings = [largeShrink(text, content), truncatedContent(text, content)];
   return { ok: true, edits, warnings: warnings.filter((warning) => warning !== undefined) };
 }
