@@ -21,6 +21,6 @@ if (!needed.every(isInstalled) || !hasCurrentNode()) {
   execSync("npm ci --include=dev --include=optional --loglevel=error", { stdio: ["inherit", 2, 2] });
 }
 if (!hasCurrentNode()) {
-  console.error("PatchDIFF needs Node 24. Install it, or let npm fetch it: npm rebuild node --ignore-scripts=false");
+  console.error("PatchDIFF needs Node 24, and brings none for this platform. Install it.");
   process.exit(1);
 }
