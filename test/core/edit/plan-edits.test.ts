@@ -129,8 +129,12 @@ describe("at the head", () => {
     expect(file.text).toBe(text("new"));
   });
 
-  test.each(["0-00000000", "1-ca978112", "latest"])("%s is an unknown rev", (rev) => {
+  test.each(["0-00000000", "1-00000000", "latest"])("%s is an unknown rev", (rev) => {
     expect(stateAtRev(new File("a").timeline, rev)).toBeUndefined();
+  });
+
+  test("an unknown rev with the digits of the current text is current", () => {
+    expect(stateAtRev(new File("a").timeline, "1-ca978112")).toMatchObject({ text: "a", version: 0 });
   });
 
   test("content gives that content, and so do its spans", () => {
