@@ -73,10 +73,9 @@ async function decide(
     const contents = workspace.rejected(namedFiles(load, state.targets));
     return { reply: { ...outcome, ...workspace.fields }, contents };
   }
-  const reverts = load.reverts?.filter((id) => !state.reversions.some((done) => done.changeset_id === id));
   const { contents, fields } = workspace.accepted(outcome.map(({ write }) => write));
   const heading = request.dry_run ? { status: "preview", ...workspace.fields } : { status: "accepted", ...fields };
-  return { reply: { ...heading, ...receiptOf(outcome) }, contents: { ...contents, reverts } };
+  return { reply: { ...heading, ...receiptOf(outcome) }, contents: { ...contents, reverts: load.reverts } };
 }
 
 function checkIntent({ intent }: ChangesetRequest): Failure | undefined {
