@@ -78,6 +78,12 @@ test.each([
   expect(await judge(filename, text, text.replace(bad, good))).not.toMatch(/^broken/);
 });
 
+test("Bash is read on below an old error", async () => {
+  const text = "a | | b\n\nf() {\n  g\n}\n";
+  expect(await judge("a.sh", text, text.replace("}", ""))).toMatch(/^broken/);
+  expect(await judge("a.sh", text, text.replace("g", "h"))).toBe("no_worse");
+});
+
 test("below a brace that was left open, sound code that the parser cannot place lands", async () => {
   const text = "package a\n\nfunc f() {\n\tg()\n\nfunc (a A) h() {\n}\n\nvar b = 1\n";
   expect(await judge("a.go", text, `${text}\nfunc (a A) i() {\n}\n\nvar c = 1\n`)).not.toMatch(/^broken/);

@@ -38,6 +38,8 @@ export interface EditFailure {
   current_text?: string;
   current_line?: number;
   current_text_truncated?: true;
+  /** `SCOPE_NOT_FOUND` in a text that does not parse. */
+  syntax_error_line?: number;
   /** `edits_overlap` and `depends_on_edit`. */
   other_edit_index?: number;
 }

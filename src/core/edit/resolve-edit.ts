@@ -30,7 +30,10 @@ export function resolveEdit(
   index: number,
 ): { ok: true; edit: ResolvedEdit } | { ok: false; refusal: EditRefusal } {
   const selection = selectSymbol(text, outline, edit.symbol ?? WHOLE_FILE);
-  if (!selection.ok) return { ok: false, refusal: { code: selection.code, failure_detail: selection.detail } };
+  if (!selection.ok) {
+    const { code, detail, syntax_error_line } = selection;
+    return { ok: false, refusal: { code, failure_detail: detail, ...(syntax_error_line && { syntax_error_line }) } };
+  }
   const { symbol } = selection;
   if (edit.match === undefined) return { ok: true, edit: { index, ...symbolEdit(text, symbol, edit, index) } };
 

@@ -11,9 +11,11 @@ const NUMBER = /#(\d+)$/;
 
 export type Selection =
   | { ok: true; symbol: DocumentSymbol }
-  | { ok: false; code: "SCOPE_NOT_FOUND"; detail: string; nearest: string[]; syntax_error_line?: number }
-  | { ok: false; code: "AMBIGUOUS_SCOPE_SELECTION"; detail: string; candidates: DocumentSymbol[] }
-  | { ok: false; code: EngineCode; detail: string };
+  | ({ ok: false; detail: string; syntax_error_line?: number } & (
+      | { code: "SCOPE_NOT_FOUND"; nearest: string[] }
+      | { code: "AMBIGUOUS_SCOPE_SELECTION"; candidates: DocumentSymbol[] }
+      | { code: EngineCode }
+    ));
 
 /**
  * Finds the one symbol that `name` selects: its name after any tail of its parent chain, where a

@@ -1,7 +1,6 @@
 import { narrowSplice } from "../change/narrow.ts";
 import { lineCounter } from "../text/lines.ts";
 import type { Range } from "../text/offsets.ts";
-import type { Outline } from "./symbols.ts";
 
 /** A stretch that a parser could not read. */
 export interface Flaw extends Range {
@@ -146,9 +145,4 @@ function earliest(flaws: Flaw[]): number | undefined {
 function bracketSurplus(text: string): string {
   const count = (char: string): number => text.length - text.replaceAll(char, "").length;
   return [count("(") - count(")"), count("[") - count("]"), count("{") - count("}")].join();
-}
-
-export function syntaxRegression(before: Outline, after: Outline): number | undefined {
-  if (!before.ok || !after.ok || before.syntaxErrorAt !== null) return undefined;
-  return after.syntaxErrorAt ?? (before.extensionAt === null ? after.extensionAt : null) ?? undefined;
 }

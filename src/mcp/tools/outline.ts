@@ -12,6 +12,7 @@ export default defineTool({
     ...viewFields,
     paths: z.array(z.string()).min(1).describe("Up to 64 files"),
     query: z.string().optional().describe("Only names containing this"),
+    depth: z.int().nonnegative().optional().describe("1: top level only"),
     cursor: outlineCursor.optional().describe(NEXT_CURSOR),
   }),
   example: { paths: ["api.py"] },

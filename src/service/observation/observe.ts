@@ -140,16 +140,18 @@ function selectionFailure(
     detail: string;
     selection_index?: number;
     nearest?: string[];
+    syntax_error_line?: number;
     candidates?: DocumentSymbol[];
   },
 ): Failure {
-  const { code, detail, selection_index, nearest, candidates } = refused;
+  const { code, detail, selection_index, nearest, syntax_error_line, candidates } = refused;
   const status = REQUEST_CODES.includes(code) ? "invalid_argument" : "rejected";
   const isEngineCode = outline?.ok === false && outline.code === code;
   return failure(status, code, detail, {
     ...(status === "rejected" && !isEngineCode && { failure_reason: "context_invalid" }),
     selection_index,
     nearest,
+    syntax_error_line,
     candidates:
       candidates && outline?.ok
         ? leadingItems(describeSymbols(target.text, outline.symbols, candidates), LIST_BYTES - jsonBytes(detail))

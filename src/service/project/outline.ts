@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { formatRev } from "../../core/change/rev.ts";
+import { syntaxErrorLine } from "../../core/symbols/select-symbol.ts";
 import type { Caller } from "../caller.ts";
 import { cursorOf, encodeCursor } from "../cursors.ts";
 import { outliner, sourceOf } from "../outlines.ts";
@@ -16,6 +17,7 @@ export const outlineCursor = cursorOf(z.tuple([z.int().nonnegative(), z.int().no
 export interface OutlineRequest extends ViewRequest {
   paths: string[];
   query?: string;
+  depth?: number;
   cursor?: [file: number, symbol: number];
 }
 
@@ -52,7 +54,8 @@ export async function outlineFiles(caller: Caller, request: OutlineRequest): Pro
     const skipped = index === firstFile ? firstSymbol : 0;
     const matching = filterSymbols(outline.symbols, request).slice(skipped);
     const symbols = leadingItems(byLine(describeSymbols(target.text, outline.symbols, matching)), bytesLeft);
-    files.push({ path, rev, ...(outline.syntaxErrorAt !== null && { has_syntax_errors: true }), symbols });
+    const syntax_error_line = syntaxErrorLine(target.text, outline);
+    files.push({ path, rev, ...(syntax_error_line && { has_syntax_errors: true, syntax_error_line }), symbols });
     if (symbols.length < matching.length) return reply([index, skipped + symbols.length]);
   }
   return reply(undefined);

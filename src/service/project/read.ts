@@ -115,7 +115,10 @@ async function select(
   { symbol, start_line, end_line }: ReadEntry,
   source: Source,
   outline: Outliner,
-): Promise<(Range & { comment?: string }) | { code: string; failure_detail: string; nearest?: string[] }> {
+): Promise<
+  | (Range & { comment?: string })
+  | { code: string; failure_detail: string; nearest?: string[]; syntax_error_line?: number }
+> {
   const { text } = source;
   const invalid = (failure_detail: string): { code: string; failure_detail: string } => ({
     code: "invalid_argument",
@@ -137,6 +140,7 @@ async function select(
       code: selected.code,
       failure_detail: selected.detail,
       nearest: "nearest" in selected ? selected.nearest : undefined,
+      syntax_error_line: selected.syntax_error_line,
     };
   return {
     ...editableRange(text, selected.symbol),

@@ -6,7 +6,6 @@ import { closed } from "../../../src/core/change/whole-lines.ts";
 import { editProblem, type ProjectEdit } from "../../../src/core/edit/edit.ts";
 import { spanOperations } from "../../../src/core/record/span-operations.ts";
 import type { Outline } from "../../../src/core/symbols/symbols.ts";
-import { syntaxRegression } from "../../../src/core/symbols/syntax.ts";
 import { smallText } from "../change/support.ts";
 import { File } from "./file.ts";
 
@@ -324,13 +323,4 @@ test.each<[ProjectEdit, string | undefined]>([
   [{ symbol: "f", delete: true, line: 3 }, "line narrows a match"],
 ])("the problem with %j", (edit, problem) => {
   expect(editProblem(edit)?.split(".")[0]).toBe(problem);
-});
-
-test.each([
-  [{}, { syntaxErrorAt: 0 }, 0],
-  [{ syntaxErrorAt: 1 }, { syntaxErrorAt: 4 }, undefined],
-  [{ extensionAt: null }, { extensionAt: 4 }, 4],
-  [{ extensionAt: 1 }, { extensionAt: 4 }, undefined],
-])("syntax going from %j to %j regresses at %s", (before, after, at) => {
-  expect(syntaxRegression({ ...outline, ...before }, { ...outline, ...after })).toBe(at);
 });

@@ -57,3 +57,22 @@ test("a script is known by its shebang", async () => {
   const refusal = await project.commit([{ ...project.at("run"), edits: [{ symbol: "f", replace_symbol: "f() {" }] }]);
   expect(refusal.code).toBe("syntax_broken");
 });
+
+test("an outline and a failed lookup name the line of an error", async () => {
+  const project = await newProject(service, { "a.py": "def f(): pass\nx = = 1\n" });
+  const named = { syntax_error_line: 2 };
+  expect((await project.call("outline", { paths: ["a.py"] })).files).toMatchObject([named]);
+  expect((await project.call("read", { files: [{ path: "a.py", symbol: "g" }] })).files).toMatchObject([named]);
+  const refusal = await project.commit([{ ...project.at("a.py"), edits: [{ symbol: "g", delete: true }] }]);
+  expect(refusal.failures).toMatchObject([named]);
+});
+
+test.each([
+  [1, "a b A"],
+  [2, "a b A f"],
+  [0, "a b A f g"],
+])("an outline of depth %i lists %s", async (depth, names) => {
+  const project = await newProject(service, { "a.js": "x.a = x.b = () => {};\nclass A { f() { function g() {} } }\n" });
+  const [{ symbols }] = (await project.call("outline", { paths: ["a.js"], depth })).files;
+  expect(symbols.map(({ name }) => name).join(" ")).toBe(names);
+});

@@ -51,10 +51,10 @@ function assignedFunction(assignment: Node): Declaration | undefined {
   if (!kind) return undefined;
   const paths = targets.map(({ text }) => text).filter((path) => /^[\p{ID_Continue}$.]+$/u.test(path));
   const [first, ...aliases] = paths.map((path): Declaration => {
-    const parts = path.replace(/^(?:(?:module\.)?exports|this)\./, "").split(".");
+    const parts = path.replace(/^(?:(?:module\.)?exports|this)\.(?!prototype\.)/, "").split(".");
     const name = parts.pop() ?? path;
     const owner = parts.filter((part) => part !== "prototype").join(".");
-    const isMethod = owner !== "" && owner !== "module" && (kind === "function" || parts.includes("prototype"));
+    const isMethod = parts.includes("prototype") || (kind === "function" && owner !== "" && owner !== "module");
     return { name, owner, kind: isMethod ? "method" : kind };
   });
   const isPlain = targets.length === 1 && /^(?:(?:module\.)?exports|[\w$]+\.prototype)\.[\w$]+$/.test(paths.join());
