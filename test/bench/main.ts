@@ -1,4 +1,6 @@
+import { spawnSync } from "node:child_process";
 import { cpus, totalmem } from "node:os";
+import { resolve } from "node:path";
 import { withClient } from "../../infra/migrate.ts";
 import { startCluster } from "../support/postgres.ts";
 import { applier } from "./applier.ts";
@@ -6,8 +8,9 @@ import { audit } from "./audit.ts";
 import { branches } from "./branches.ts";
 import { concurrency } from "./concurrency.ts";
 import { latency } from "./latency.ts";
-import type { Benchmark } from "./measure.ts";
+import type { Benchmark, Row } from "./measure.ts";
 import { memory } from "./memory.ts";
+import { merges } from "./merges/merges.ts";
 import { oldVersions } from "./old-versions.ts";
 import { rename } from "./rename.ts";
 import { scaling } from "./scaling.ts";
@@ -28,12 +31,30 @@ const BENCHMARKS: Record<string, Benchmark> = {
   ...memory,
 };
 
-const prefixes = process.argv.length > 2 ? process.argv.slice(2) : [""];
+/** These take git directories as their arguments, and so run only by name. */
+const ON_REPOSITORIES: Record<string, (serverUrl: string, repositories: string[]) => Promise<Row[]>> = { merges };
+
+const [first = "", ...rest] = process.argv.slice(2);
+const takesRepositories = Object.hasOwn(ON_REPOSITORIES, first);
+if (takesRepositories) {
+  // npm runs scripts in the package's folder, wherever it was called.
+  const repositories = rest.map((path) => resolve(process.env.INIT_CWD ?? "", path));
+  const isRepository = (path: string) => spawnSync("git", ["-C", path, "rev-parse", "HEAD"]).status === 0;
+  if (repositories.length === 0 || !repositories.every(isRepository)) {
+    console.error(`Name one or more git directories: npm run bench -- ${first} <git directory>...`);
+    process.exit(2);
+  }
+  BENCHMARKS[first] = (serverUrl) => ON_REPOSITORIES[first](serverUrl, repositories);
+}
+
+const prefixes = takesRepositories ? [first] : [first, ...rest];
 const named = (prefix: string) => Object.keys(BENCHMARKS).filter((name) => name.startsWith(prefix));
 const names = prefixes.flatMap(named);
 const unknown = prefixes.find((prefix) => named(prefix).length === 0);
 if (unknown) {
-  console.error(`There is no benchmark "${unknown}". Choose from: ${Object.keys(BENCHMARKS).join(", ")}.`);
+  console.error(
+    `There is no benchmark "${unknown}". Choose from: ${Object.keys({ ...BENCHMARKS, ...ON_REPOSITORIES }).join(", ")}.`,
+  );
   process.exit(2);
 }
 

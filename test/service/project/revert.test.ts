@@ -62,6 +62,7 @@ test("a changeset and its own revert can be undone together", async () => {
     status: "accepted",
   });
   expect(await project.tree()).toEqual({ a: "x\ny\n" });
+  expect(await project.revert([first.changeset_id])).toMatchObject({ code: "already_reverted" });
 });
 
 const edit = (match: string, replace: string) => ({ edits: [swap(match, replace)] });
