@@ -6,6 +6,7 @@ import { type Benchmark, succeeded, withService } from "./measure.ts";
 /** An isolate has 128, and may serve other requests meanwhile. */
 const LIMIT_MB = 110;
 const SENT_LIMIT_MB = 32;
+const LEAST_WASM_KB = 32 * 1024;
 
 // Every collection is a full one, runs after a few megabytes of allocation, and prints what survived it.
 // So the peak is seen even in the middle of synchronous code, where an inspector could not ask.
@@ -61,8 +62,11 @@ async function measureRequest(service: Service, prepare: Preparation) {
   for (let call = 0; call < 100; call++) await agent.client.listTools();
   await service.restartWorker();
 
-  const peaks = [...service.logs.join("\n").matchAll(COLLECTION)].map(([, ...sizes]) =>
-    sizes.reduce((sum, kb) => sum + Number(kb), 0),
+  const collections = [...service.logs.join("\n").matchAll(COLLECTION)].map(([, ...sizes]) => sizes.map(Number));
+  // External memory is buffers and WASM. The backing store is the same buffers, and strings outside the heap.
+  const idleStore = Math.min(...collections.map(([, , store]) => store));
+  const peaks = collections.map(
+    ([heap, external, store]) => heap + Math.max(external + idleStore, store + LEAST_WASM_KB),
   );
   assert.ok(peaks.length > 0, "workerd printed no garbage collections.");
   return { peak: Math.max(...peaks) / 1024, sent, code };

@@ -28,18 +28,9 @@ export function narrowSplice(text: string, splice: Splice, maxLines: number = MA
     start: at > 0 && text[at - 1] !== "\n" && !(at === 1 && text[0] === BOM),
     end: end < text.length && text[end] !== "\n",
   };
-  // A borrowed LF makes the last line like any other.
-  const before = `${removed}\n`;
-  const after = `${inserted}\n`;
-  const head = commonHead(before, after, open);
-  const tail = commonTail(before, after, head, open);
-  const middle = {
-    at: at + head,
-    removed: before.slice(head, before.length - tail),
-    inserted: after.slice(head, after.length - tail),
-  };
-  const pieces = diffLines(middle, { start: open.start && head === 0, end: open.end && tail === 0 }, maxLines).map(
-    (piece) => (piece.at + piece.removed.length > end ? returnBorrowedNewline(piece) : piece),
+  const middle = trimLines(splice, open);
+  const pieces = diffLines(middle.splice, middle.open, maxLines).map((piece) =>
+    piece.at + piece.removed.length > end ? returnBorrowedNewline(piece) : piece,
   );
   return slicedFrom(removed, inserted, pieces, at);
 }
@@ -87,6 +78,25 @@ export function coarsenSplices(text: string, splices: Change, limit: number): Sp
     last.inserted += between + splice.inserted;
   });
   return joined;
+}
+
+/** The splice as LF-terminated lines, less those that it starts and ends with on both sides. */
+function trimLines({ at, removed, inserted }: Splice, open: OpenEnds): { splice: Splice; open: OpenEnds } {
+  // A borrowed LF makes the last line like any other.
+  const before = `${removed}\n`;
+  const after = `${inserted}\n`;
+  const head = commonHead(before, after, open);
+  const tail = commonTail(before, after, head, open);
+  // Where that LF is trimmed away, slices of the originals let these two copies go.
+  const [from, to] = tail > 0 ? [removed, inserted] : [before, after];
+  return {
+    splice: {
+      at: at + head,
+      removed: from.slice(head, before.length - tail),
+      inserted: to.slice(head, after.length - tail),
+    },
+    open: { start: open.start && head === 0, end: open.end && tail === 0 },
+  };
 }
 
 function commonHead(before: string, after: string, open: OpenEnds): number {
