@@ -29,7 +29,8 @@ export async function readJson(
   request: Request,
 ): Promise<{ ok: true; value: unknown } | { ok: false; problem: string }> {
   try {
-    const text = utf8.decode(await request.arrayBuffer());
+    // In a callback, so that the bytes can be freed before the text is parsed.
+    const text = await request.arrayBuffer().then((bytes) => utf8.decode(bytes));
     const problem = jsonShapeProblem(text);
     return problem ? { ok: false, problem } : { ok: true, value: JSON.parse(text || "{}") };
   } catch {

@@ -14,6 +14,10 @@ export function canonicalJson(value: unknown): string {
   return pieces.join("");
 }
 
+export function canonicalHash(value: unknown): string {
+  return hashOfPieces((sink) => writeCanonicalJson(value, sink));
+}
+
 export function isCanonicalJsonOf(value: unknown, json: string): boolean {
   let [same, at] = [true, 0];
   writeCanonicalJson(value, (piece) => {

@@ -1,5 +1,4 @@
-import { sha256 } from "../text/hash.ts";
-import { canonicalJson } from "./canonical-json.ts";
+import { canonicalHash } from "./canonical-json.ts";
 import type { Observation } from "./observation.ts";
 import { hasAdjacencyGuard } from "./operations.ts";
 import { BATCH_RUNTIME, type RuntimeVersion } from "./runtimes.ts";
@@ -14,7 +13,8 @@ export const SPAN_VERSIONS = { protocol_version: "patchdiff-tx/2", runtime_versi
 export interface StoredRecord {
   protocol_version: string;
   runtime_version: RuntimeVersion;
-  pdcp_content: string;
+  /** Stored as canonical JSON, in `pdcp_content`. */
+  content: object;
   pdcp_content_hash: string;
 }
 
@@ -36,13 +36,13 @@ export function runtimeOf(submission: Submission): RuntimeVersion {
 /** `admitted` are the observations that passed admission, in the submission's order. */
 export function recordOf(submission: Submission, editingCycleId: string, admitted: Observation[]): StoredRecord {
   const versions = { protocol_version: protocolOf(submission), runtime_version: runtimeOf(submission) };
-  const pdcp_content = canonicalJson({
+  const content = {
     ...withCanonicalIds(submission),
     ...versions,
     editing_cycle_id: editingCycleId,
     scope_evidence: scopeEvidence(submission, admitted),
-  });
-  return { ...versions, pdcp_content, pdcp_content_hash: sha256(pdcp_content) };
+  };
+  return { ...versions, content, pdcp_content_hash: canonicalHash(content) };
 }
 
 /** Fields are named one by one: replay compares this with old records, so a new column must not slip in. */

@@ -1,6 +1,6 @@
 import { LIMITS } from "../limits.ts";
 import { codePointLength, utf8Length } from "../text/offsets.ts";
-import { hashOfPieces, writeCanonicalJson } from "./canonical-json.ts";
+import { canonicalHash } from "./canonical-json.ts";
 import type { Guards } from "./guards.ts";
 import { changeIdOf, type Edit, type Group, type Operation } from "./operations.ts";
 
@@ -29,7 +29,7 @@ export interface Refusal {
 
 /** Identifies a request, whatever its member order and null members. */
 export function fingerprint(request: object): string {
-  return hashOfPieces((sink) => writeCanonicalJson(request, sink));
+  return canonicalHash(request);
 }
 
 export function checkSubmission(submission: Submission): Refusal | undefined {

@@ -38,10 +38,10 @@ export function importWrite(text: string, placement: Placement, contentType = "t
 /** Logs a judged record on its target and, if it was accepted, advances the target. */
 export function attemptWrite(
   target: Target,
-  { record, verdict }: Judgement,
+  { record: { content, ...record }, verdict }: Judgement,
   identity: Pick<LogWrite, "pdcp_log_id" | "client_request_id" | "parent_pdcp_log_id">,
 ): PlannedWrite {
-  const log = { ...identity, ...record, ...preimageOf(target), pdcp_content: LongText.of(record.pdcp_content) };
+  const log = { ...identity, ...record, ...preimageOf(target), pdcp_content: LongText.canonicalJson(content) };
   if (verdict.ok) {
     return advance(target, verdict, {
       ...log,

@@ -1,6 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { keyConflict } from "../../../src/core/judge/judge.ts";
 import { LIMITS } from "../../../src/core/limits.ts";
+import { canonicalJson } from "../../../src/core/record/canonical-json.ts";
 import { checkSubmission, fingerprint } from "../../../src/core/record/submission.ts";
 import { isStorableText } from "../../../src/core/text/canonical.ts";
 import { sha256 } from "../../../src/core/text/hash.ts";
@@ -17,7 +18,7 @@ test.each([
   const { record, verdict } = judged("a!", { ...payload, target_file_id: "TARGET-A" });
   expect(verdict).toMatchObject({ text: "b!", hash: sha256("b!") });
   expect(record).toMatchObject({ protocol_version: protocol, runtime_version: `patchdiff-mvp-${runtime}` });
-  expect(JSON.parse(record.pdcp_content)).toMatchObject({ ...payload, target_file_id: "target-a" });
+  expect(JSON.parse(canonicalJson(record.content))).toMatchObject({ ...payload, target_file_id: "target-a" });
 });
 
 test("states each change in code points, and stores the replacement as sent", () => {
@@ -56,7 +57,7 @@ describe("the first failure wins", () => {
   ])("%s", (code, payload, protocol_valid, transaction_valid) => {
     const { record, verdict } = judged("a", payload);
     expect(verdict).toMatchObject({ failure_reason: code, code, validity: { protocol_valid, transaction_valid } });
-    expect(isStorableText(record.pdcp_content)).toBe(true);
+    expect(isStorableText(canonicalJson(record.content))).toBe(true);
   });
 });
 

@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { judge } from "../../../src/core/judge/judge.ts";
+import { canonicalJson } from "../../../src/core/record/canonical-json.ts";
 import type { Target } from "../../../src/service/commit/state.ts";
 import { attemptWrite } from "../../../src/service/commit/writes.ts";
 import type { Json } from "../../support/mcp-client.ts";
@@ -23,7 +24,10 @@ async function longHistory(agent: Agent, versions: number, padding: number): Pro
     const judgement = judge(target, submission, { parentIsRejectedAttempt: false, observations: [] });
     const { attempt, ...write } = attemptWrite(target, judgement, { pdcp_log_id: crypto.randomUUID() });
     const place = { tenant_id: agent.tenantId, target_file_id: id, log_sequence: version + 1, created_at: "now" };
-    const texts = { ...judgement.record, splices: JSON.stringify((judgement.verdict as Json).splices) };
+    const texts = {
+      pdcp_content: canonicalJson(judgement.record.content),
+      splices: JSON.stringify((judgement.verdict as Json).splices),
+    };
     rows.push({ ...attempt, ...texts, ...attempt?.ledger?.[0], ...place, ledger_sequence: version + 1 });
     target = { ...target, version: version + 1, text: write.text as string, hash: write.hash as string };
     if (rows.length < 1000 && target.version < versions) continue;

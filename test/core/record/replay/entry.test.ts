@@ -1,16 +1,21 @@
 import * as fc from "fast-check";
 import { describe, expect, test } from "vitest";
+import { canonicalJson } from "../../../../src/core/record/canonical-json.ts";
 import { type HistoryEntry, historyEntrySchema, replayEntry } from "../../../../src/core/record/replay/entry.ts";
 import { sha256 } from "../../../../src/core/text/hash.ts";
 import { validTransaction } from "../oracle.ts";
 import { accepted, group, judged, match, OUTLINE, observationsOf, SOURCE, targetOf } from "../support.ts";
 
 function commit(text: string, payload: object) {
-  const { record, verdict } = judged(text, payload, { observations: observationsOf(), outline: OUTLINE });
+  const {
+    record: { content, ...record },
+    verdict,
+  } = judged(text, payload, { observations: observationsOf(), outline: OUTLINE });
   const result = accepted(verdict);
   const splices = JSON.stringify(result.splices);
   const entry: HistoryEntry = {
     ...record,
+    pdcp_content: canonicalJson(content),
     pdcp_log_id: "log-a",
     editing_cycle_id: "cycle-a",
     parent_pdcp_log_id: null,
