@@ -1,7 +1,5 @@
-import { LIMITS } from "../limits.ts";
 import type { Range } from "../text/offsets.ts";
 import { mergeChanges, type Region } from "./merge.ts";
-import { coarsenSplices } from "./narrow.ts";
 import { applySplices, type Change, composeSplices, invertSplices, mappingOf, rangeOf, type Splice } from "./splice.ts";
 import { changesetsAt, type Timeline, type VersionStep } from "./timeline.ts";
 
@@ -44,7 +42,7 @@ export function planRevert(timeline: Timeline, changesetIds: ReadonlySet<string>
       places[kind] = [...places[kind].map(mapping.range), ...merge[kind].map(({ result }) => result)];
     }
   }
-  const splices = coarsenSplices(timeline.text, composeSplices(undoings), LIMITS.operations);
+  const splices = composeSplices(undoings);
   return { ok: true, splices, ...places, sharedWith };
 }
 

@@ -53,8 +53,7 @@ export function planEdits(
   if (!resolved.ok) return resolved;
   const { edits, warnings } = resolved;
   const own = changeOf(base.text, edits);
-  const fitting = (change: Change): Splice[] => coarsenSplices(timeline.text, change, LIMITS.operations);
-  if (base.version === timeline.version) return { ok: true, splices: fitting(own), own, warnings, alreadyMade: [] };
+  if (base.version === timeline.version) return { ok: true, splices: own, own, warnings, alreadyMade: [] };
 
   const current_rev = formatRev(timeline.version, timeline.hash);
   const atHead = (failures: EditFailure[]): EditFailure[] => failures.map((failure) => ({ ...failure, current_rev }));
@@ -63,7 +62,7 @@ export function planEdits(
   if (!rebased.ok) return failed(atHead(rebased.failures));
   return {
     ok: true,
-    splices: fitting(rebased.change),
+    splices: [...rebased.change],
     own,
     others: rebased.others,
     warnings: [...rebased.warnings, ...warnings],

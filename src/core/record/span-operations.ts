@@ -2,7 +2,6 @@ import { coarsenSplices } from "../change/narrow.ts";
 import type { Splice } from "../change/splice.ts";
 import { LIMITS } from "../limits.ts";
 import { codePointCounter } from "../text/offsets.ts";
-import type { SpanOperation } from "./operations.ts";
 
 /** Splices that lie closer than this on average would outweigh their text, in memory and in the database. */
 const MIN_UNITS_PER_SPLICE = 32;
@@ -28,17 +27,6 @@ export function spanStarts(text: string, splices: readonly Splice[]): (number | 
     if (isFirst) [spanIndex, growth] = [spanIndex + 1, 0];
     return start;
   });
-}
-
-/** Splices as tx/2 spans. They descend, so that none shifts the next. A transaction needs at least one. */
-export function spanOperations(text: string, splices: readonly Splice[]): SpanOperation[] {
-  const pointOf = codePointCounter(text);
-  return (splices.length > 0 ? splices : [{ at: 0, removed: "", inserted: "" }])
-    .map(({ at, removed, inserted }): SpanOperation => {
-      const [start, end] = [pointOf(at), pointOf(at + removed.length)];
-      return { op: "span", start, end, expected_text: removed, replace: inserted };
-    })
-    .reverse();
 }
 
 function endOf({ at, removed }: Splice): number {

@@ -4,7 +4,6 @@ import { mergeTexts } from "../../../src/core/change/merge.ts";
 import { stateAtRev } from "../../../src/core/change/timeline.ts";
 import { closed } from "../../../src/core/change/whole-lines.ts";
 import { editProblem, type ProjectEdit } from "../../../src/core/edit/edit.ts";
-import { spanOperations } from "../../../src/core/record/span-operations.ts";
 import type { Outline } from "../../../src/core/symbols/symbols.ts";
 import { smallText } from "../change/support.ts";
 import { File } from "./file.ts";
@@ -121,10 +120,10 @@ describe("at the head", () => {
     },
   );
 
-  test("a rewrite of 3,000 hunks lands as 1,000 splices", () => {
+  test("a rewrite of 3,000 hunks keeps them apart", () => {
     const text = (tag: string) => Array.from({ length: 3000 }, (_, n) => `keep ${n}\n${tag} ${n}\n`).join("");
     const file = new File(text("old"));
-    expect(file.commit(text("new"))).toMatchObject({ splices: { length: 1000 } });
+    expect(file.commit(text("new"))).toMatchObject({ splices: { length: 3000 } });
     expect(file.text).toBe(text("new"));
   });
 
@@ -136,15 +135,11 @@ describe("at the head", () => {
     expect(stateAtRev(new File("a").timeline, "1-ca978112")).toMatchObject({ text: "a", version: 0 });
   });
 
-  test("content gives that content, and so do its spans", () => {
+  test("content gives that content", () => {
     const law = fc.property(smallText, smallText, (text, content) => {
       const file = new File(text);
-      const plan = file.commit(content);
-      const points = [...text];
-      for (const span of spanOperations(text, plan.ok ? plan.splices : [])) {
-        expect(points.splice(span.start, span.end - span.start, ...span.replace).join("")).toBe(span.expected_text);
-      }
-      expect([file.text, points.join("")]).toEqual([content, content]);
+      file.commit(content);
+      expect(file.text).toBe(content);
     });
     return fc.assert(law, { numRuns: 3000 });
   });

@@ -121,3 +121,11 @@ describe("what goes to Postgres", () => {
     expect(await file.call("replay")).toMatchObject({ status: "success" });
   });
 });
+
+test("edits that would multiply into over 10 MiB are refused by name", async () => {
+  const paths = numbered(4, (n) => `${n}.txt`);
+  const project = await newProject(service, Object.fromEntries(paths.map((path) => [path, "x\n".repeat(100)])));
+  const edits = [swap("x", "y".repeat(30_000), { expected_count: 100 })];
+  const reply = await project.commit(paths.map((path) => ({ ...project.at(path), edits })));
+  expect(reply).toMatchObject({ status: "invalid_argument", code: "request_too_large" });
+});
