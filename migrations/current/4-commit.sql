@@ -324,6 +324,8 @@ begin
     v_file.cuts := from_base64(p_texts[3 * i]);
     v_files[i] := v_file;
   end loop;
+  -- A rejected request follows the files' texts. The Worker of 0.1.0 has it in p_changeset already.
+  p_changeset := jsonb_build_object('request', from_base64(p_texts[3 * cardinality(v_files) + 1])) || p_changeset;
 
   perform set_config('lock_timeout', p_lock_timeout_ms::text, true);
   perform lock_for_commit(p_changeset, v_files);

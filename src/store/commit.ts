@@ -16,7 +16,8 @@ export interface Changeset extends Partial<RequestKey> {
   code?: string;
   intent: string;
   fingerprint?: string;
-  request?: string;
+  /** Stored as canonical JSON. */
+  request?: object;
   reply?: string;
   reverts?: string[];
   /** The position at which the project must still be. */
@@ -79,7 +80,7 @@ export type CommitOutcome = { written: true; position: number | undefined } | { 
 /** Writes the changeset, or writes nothing and returns `reload` afresh because the state has moved. */
 export async function commitChangeset(
   db: Db,
-  { files, ...changeset }: Changeset,
+  { files, request, ...changeset }: Changeset,
   reload: LoadRequest,
   lockTimeoutMs: number,
 ): Promise<CommitOutcome> {
@@ -89,6 +90,7 @@ export async function commitChangeset(
     attempt?.pdcp_content,
     attempt?.cuts,
   ]);
+  texts.push(request && LongText.canonicalJson(request));
   const described = files.map(({ imported, attempt, ...file }) => ({
     ...file,
     imported: imported && { ...imported, content: undefined },

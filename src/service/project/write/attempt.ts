@@ -1,6 +1,5 @@
 import { NEW_KEY_ADVICE } from "../../../core/diagnose/verdict.ts";
 import { KEY_CONFLICT_DETAIL } from "../../../core/judge/judge.ts";
-import { canonicalJson } from "../../../core/record/canonical-json.ts";
 import { fingerprint } from "../../../core/record/submission.ts";
 import { escapedIfUnstorable } from "../../../core/text/canonical.ts";
 import type { Changeset } from "../../../store/commit.ts";
@@ -64,7 +63,7 @@ export function runAttempt(caller: Caller, attempt: Attempt): Promise<Reply> {
     const changeset = { ...contents, ...binding, changeset_id, tool, intent: escapedIfUnstorable(intent) };
     if (isFailure(verdict.reply)) {
       const { code } = verdict.reply;
-      return { reply, changeset: { ...changeset, status: "rejected", code, request: canonicalJson(sent) } };
+      return { reply, changeset: { ...changeset, status: "rejected", code, request: sent } };
     }
     if (stateOnly) return { reply, changeset: { ...changeset, status: "recorded" } };
     return { reply, givesPosition: true, changeset: { ...changeset, status: "accepted" } };

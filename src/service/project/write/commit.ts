@@ -11,7 +11,7 @@ import { LIMITS } from "../../../core/limits.ts";
 import { encodingProblem } from "../../../core/text/encoding.ts";
 import type { WantedTarget } from "../../../store/load.ts";
 import type { Caller } from "../../caller.ts";
-import { importSizeFailure } from "../../commit/imports.ts";
+import { importSizeFailure, insertedSizeFailure } from "../../commit/imports.ts";
 import { scopeFailure } from "../../key-scope.ts";
 import { type Failure, invalidArgument, type Reply } from "../../replies.ts";
 import { tooManyFiles } from "../open-files.ts";
@@ -68,7 +68,7 @@ function checkLimits(files: Entry[]): Failure | undefined {
     const tooLarge = content === undefined ? undefined : importSizeFailure(path, content);
     if (tooLarge) return tooLarge;
   }
-  return undefined;
+  return insertedSizeFailure(files);
 }
 
 function checkEncoding(files: Entry[]): Failure | undefined {

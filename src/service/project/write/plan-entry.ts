@@ -94,7 +94,7 @@ async function planOnSteps(
 
   const alreadyMade = plan.alreadyMade.map((failure) => ({ path, ...failure }));
   const writesText = (edits || content !== undefined) && alreadyMade.length === 0;
-  const change = alteration(planning.changesetId, target, placement, writesText ? plan.splices : undefined);
+  const change = alteration(planning.changesetId, target, placement, writesText ? plan.splices : undefined, content);
   if ("code" in change) return refused(change);
   if (onlyPins(entry)) {
     return { ok: true, change: { ...change, write: { ...change.write, pinned: true } } };
