@@ -44,7 +44,7 @@ const UUID = /[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}/g;
 /** Advice for people and models, which any release may word better. */
 const WORDING = /(^|_)(detail|hint|advice|message|note)$/;
 /** What differs each time that a call is made afresh. */
-const FRESH = /^(key|engine_version|\w+_at)$/;
+const FRESH = /^(key|\w*engine_version|\w+_at)$/;
 
 /**
  * Makes recorded calls again, and lists where a reply drops or changes a field. It may add fields and warnings.
