@@ -49,7 +49,7 @@ export function planEdits(
   const resolved =
     "edits" in request
       ? resolveEdits(base.text, request.edits, outlineAtRev)
-      : resolveContent(base.text, request.content);
+      : resolveContent(base.text, request.content, base.version < timeline.version);
   if (!resolved.ok) return resolved;
   const { edits, warnings } = resolved;
   const own = changeOf(base.text, edits);
@@ -90,10 +90,12 @@ function failed(failures: EditFailure[]): Failed {
   return { ok: false, failures: failures.slice(0, MAX_FAILURES) };
 }
 
-function resolveContent(text: string, sent: string): Resolution {
+function resolveContent(text: string, sent: string, isMerged: boolean): Resolution {
   // A model cannot see a BOM, so leaving it out is no request to remove it.
   const content = (text[0] === BOM && sent[0] !== BOM ? BOM : "") + canonicalText(sent);
-  const hunks = coarsenSplices(text, diffTexts(text, content), MAX_MERGED_SPLICES);
+  const changed = diffTexts(text, content);
+  // Joined hunks are copies of both texts, so they are made only where a merge needs them.
+  const hunks = isMerged ? coarsenSplices(text, changed, MAX_MERGED_SPLICES) : changed;
   const edits = hunks.map((hunk) => ({ index: null, footprints: [], splices: [hunk] }));
   const warnings = [largeShrink(text, content), truncatedContent(text, content)];
   return { ok: true, edits, warnings: warnings.filter((warning) => warning !== undefined) };
