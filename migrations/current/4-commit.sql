@@ -345,6 +345,7 @@ begin
       v_files := array(select f from unnest(v_files) f where pinned is null);
     end if;
     content := write_changeset(p_changeset, v_files);
+    perform settle_names(p_changeset, p_files);
   end if;
   item := '"written"';
   return next;

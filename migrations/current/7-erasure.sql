@@ -78,6 +78,7 @@ begin
     perform blank_changesets(p_tenant_id, id, v_project) from unnest(v_ids) id;
     perform blank_branches(p_tenant_id, array(
       select project from cloud_target_files where tenant_id = p_tenant_id and target_file_id = any (v_ids) and is_store(project)));
+    perform blank_name_warnings(p_tenant_id, v_ids, v_project);
     delete from cloud_target_files where tenant_id = p_tenant_id and target_file_id = any (v_ids);
   end if;
   if not found then

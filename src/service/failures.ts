@@ -85,6 +85,7 @@ export function failureOf(error: unknown): Failure {
       return damaged();
     case "lock_timeout":
     case "lost_race":
+    case "names_unseen":
       return busy();
     case "refused":
     case "unreachable":

@@ -4,6 +4,7 @@ import type { BranchWrite } from "./branches.ts";
 import type { Db } from "./database.ts";
 import { encodeLoad, type LoadRequest, type LoadResult, loadRow, parseLoad, type RequestKey } from "./load.ts";
 import { LongText } from "./long-text.ts";
+import type { NamesWrite } from "./names.ts";
 
 /** One attempt to write, with everything that it stores. */
 export interface Changeset extends Partial<RequestKey> {
@@ -46,6 +47,7 @@ export interface FileWrite {
   /** Given for an import, and wherever the path, liveness or attributes change. */
   placement?: Placement;
   attempt?: LogWrite;
+  names?: NamesWrite;
 }
 
 /** A row of append_only_pdcp_logs and, for an acceptance, what goes with it. */

@@ -13,6 +13,8 @@ export type DatabaseErrorKind =
   | "too_large_to_send"
   | "stored_text_damaged"
   | "lock_timeout"
+  /** Rolled back, so that the decision can be made again with the retired names looked up. */
+  | "names_unseen"
   /** Rolled back because of a rival; trying again may succeed. */
   | "lost_race"
   /** Never started, or rolled back for any other reason. */
@@ -23,6 +25,7 @@ export type DatabaseErrorKind =
 const KIND_OF_SQLSTATE: Record<string, DatabaseErrorKind> = {
   PD401: "key_refused",
   PD403: "version_withheld",
+  PD412: "names_unseen",
   PD413: "too_much_text",
   PD420: "branch_required",
   PD421: "branch_not_yours",

@@ -13,6 +13,8 @@ export interface Name {
   local?: boolean;
   /** It defines a type's member, or is used after a dot or the like. */
   member?: boolean;
+  /** The type that a defined member stands in. */
+  owner?: string;
   /** What stands before the dot, if that is a plain name or path. */
   qualifier?: string;
   /** Other files can reach what it defines or exports. */
@@ -23,8 +25,9 @@ export interface Name {
   imported?: boolean;
   /** It may define the name, or not be the only one to: a key, a keyword argument, an override. It needs no definition. */
   loose?: boolean;
-  /** Two names of one text with the same slot repeat each other. */
+  /** Two copies of a name repeat each other if they have the same slot in the same list, which is a block or the like. */
   slot?: string;
+  list?: string;
   /** It is spelled by a string, as a key may be. */
   quoted?: boolean;
 }
@@ -34,6 +37,8 @@ export interface FileNames {
   names: Name[];
   /** Whether a bare name can come from another file without being named in an import. */
   open: boolean;
+  /** Whether it imports all of some module's names. */
+  wildcard: boolean;
 }
 
 /** The bare uses, among copies of one name, that nothing in their file binds. */
@@ -47,6 +52,24 @@ export function freeUses(copies: readonly Name[]): Name[] {
     }
     return kind === "use" && !member && !loose && start >= boundUntil;
   });
+}
+
+/** A lone `$` is a name in JavaScript. */
+export const WORDS = /\p{ID_Continue}+|\$(?!\p{ID_Continue})/gu;
+
+/** What a search of text by words finds a name by: `x` for `#x`. */
+export function firstWord(name: string): string | undefined {
+  return name.match(WORDS)?.[0];
+}
+
+/** Past this many names, one pass over a text's words is quicker than a search for each. */
+export const SEPARATE_SEARCHES = 16;
+
+/** Those of the names that may stand in the text. */
+export function namesHeldBy(text: string, names: readonly string[]): string[] {
+  if (names.length <= SEPARATE_SEARCHES) return names.filter((name) => text.includes(name));
+  const words = new Set<string | undefined>(text.match(WORDS));
+  return names.filter((name) => words.has(firstWord(name)));
 }
 
 const SELF = ["self", "this", "cls", "Self", "$this", "static"];

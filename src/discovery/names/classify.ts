@@ -1,7 +1,16 @@
 import type { Tree } from "web-tree-sitter";
-import type { Name } from "../../core/names/name.ts";
+import type { FileNames, Name } from "../../core/names/name.ts";
 import type { Range } from "../../core/text/offsets.ts";
-import { type Dialect, LABEL, type Reading, type Rule, type ScopeKind, type Site, textOf } from "./dialect.ts";
+import {
+  type Dialect,
+  fieldText,
+  LABEL,
+  type Reading,
+  type Rule,
+  type ScopeKind,
+  type Site,
+  textOf,
+} from "./languages/dialect.ts";
 
 /** A site with what encloses it, itself included, so that no name has to climb to the root. */
 interface Frame extends Site {
@@ -11,17 +20,23 @@ interface Frame extends Site {
   function: Frame | undefined;
   list: Frame | undefined;
   import: Frame | undefined;
+  owner: Site | undefined;
+  inError: boolean;
 }
 
 const USE: Reading = { kind: "use" };
 const MAX_PATTERN_DEPTH = 32;
+const LINE_CHARS = 200;
+const TYPE_DECLARATION =
+  /^(?:class|type_spec|(?:\w*class|struct|interface|enum|trait|record)_(?:definition|declaration|item|specifier))$/;
 const WORD = /[\p{ID_Start}_]\p{ID_Continue}*/gu;
 const QUALIFIER = /^([\p{ID_Continue}$\\]+(?:(?:\.|::)[\p{ID_Continue}$]+)*)(\(\))?\s*(?:\?\.|\.|::|->)\s*$/u;
 
 /** The names that touch `ranges`, which are in ascending order. Only the nodes that lead to them are visited. */
-export function namesIn(tree: Tree, text: string, dialect: Dialect, ranges: readonly Range[]): Name[] {
+export function namesIn(tree: Tree, text: string, dialect: Dialect, ranges: readonly Range[]): FileNames {
   const names: Name[] = [];
-  const open = dialect.isOpen(text);
+  const wildcard = dialect.wildcard?.test(text) ?? false;
+  const open = wildcard || !dialect.importsEach?.(text);
   const cursor = tree.walk();
   const enter = (parent: Frame | undefined, start: number, end: number): Frame => {
     const node = cursor.currentNode;
@@ -52,7 +67,7 @@ export function namesIn(tree: Tree, text: string, dialect: Dialect, ranges: read
         parent = parent.parent ?? parent;
       }
     }
-    return names;
+    return { names, open, wildcard };
   } finally {
     cursor.delete();
   }
@@ -68,6 +83,8 @@ function frameOf(site: Site, parent: Frame | undefined, dialect: Dialect): Frame
     function: parent?.function,
     list: parent?.list,
     import: parent?.import,
+    owner: TYPE_DECLARATION.test(site.type) ? site : parent?.owner,
+    inError: parent?.inError || site.type === "ERROR",
   };
   if (kind) frame.list = frame;
   if (kind && kind !== "list") frame.scope = frame;
@@ -81,7 +98,7 @@ function collect(frame: Frame, dialect: Dialect, names: Name[]): boolean {
   const { type, text, start, end } = frame;
   if (dialect.identifiers.has(type)) {
     // The parser may invent an empty identifier to get past an error.
-    if (end > start) names.push(identifier(frame, dialect));
+    if (end > start && !(frame.inError && seemsProse(frame))) names.push(identifier(frame, dialect));
     return true;
   }
   for (const code of dialect.embedded?.[type]?.(frame.node, text) ?? []) {
@@ -94,6 +111,13 @@ function collect(frame: Frame, dialect: Dialect, names: Name[]): boolean {
     names.push({ text: spelled.text, start, quoted: true, ...placed(spelled.reading, frame.parent, frame, dialect) });
   }
   return spelled !== undefined;
+}
+
+/** Where the parser has lost its way, it may take a string or a comment for code. */
+function seemsProse({ text, start }: Frame): boolean {
+  const before = text.slice(Math.max(0, start - LINE_CHARS), start);
+  const line = before.slice(before.lastIndexOf("\n") + 1);
+  return /["']|\/\/|^\s*(?:\/?\*|#) /.test(line.replace(/"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'/g, ""));
 }
 
 function identifier(frame: Frame, dialect: Dialect): Name {
@@ -127,10 +151,12 @@ function placeOf({ parent, field }: Site): string {
 
 function placed(reading: Reading, holder: Frame, name: Frame, dialect: Dialect): Omit<Name, "text" | "start"> {
   const { binds, local, slot, ...found } = reading;
-  const from = binds === "inside" || !binds ? holder : (holder.parent ?? holder);
-  const slotted = slot === undefined ? {} : { slot: `${from.list?.start} ${from.list?.end} ${slot}` };
+  const from = binds === "inside" || (!binds && holder.kind === "list") ? holder : (holder.parent ?? holder);
+  const slotted = slot === undefined ? {} : { slot, list: `${from.list?.start}-${from.list?.end}` };
   if (found.member && found.kind === "use") return { ...found, ...slotted, qualifier: qualifierOf(holder, name) };
-  if (!binds) return { shared: found.kind === "definition", ...found, ...slotted };
+  const owner = (): string | undefined => fieldText(from.owner, "name") || undefined;
+  if (!binds)
+    return { shared: found.kind === "definition", ...found, ...slotted, owner: found.member ? owner() : undefined };
 
   const scope = (binds === "function" ? from.function : from.scope) ?? from;
   const defines = found.kind === "definition" && !local;
@@ -141,6 +167,7 @@ function placed(reading: Reading, holder: Frame, name: Frame, dialect: Dialect):
     ...found,
     ...slotted,
     member,
+    owner: member ? owner() : undefined,
     shared: found.shared ?? shared,
     local: !member && scope.kind !== "module",
     scope: visible ? { start: scope.start, end: scope.end } : undefined,

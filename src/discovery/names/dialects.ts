@@ -9,10 +9,10 @@ import { php } from "../code/languages/php.ts";
 import { python } from "../code/languages/python.ts";
 import { ruby } from "../code/languages/ruby.ts";
 import { rust } from "../code/languages/rust.ts";
-import type { Dialect } from "./dialect.ts";
 import { bashNames } from "./languages/bash.ts";
 import { cNames } from "./languages/c.ts";
 import { csharpNames } from "./languages/csharp.ts";
+import type { Dialect } from "./languages/dialect.ts";
 import { goNames } from "./languages/go.ts";
 import { javaNames } from "./languages/java.ts";
 import { javascriptNames } from "./languages/javascript.ts";
@@ -21,7 +21,7 @@ import { pythonNames } from "./languages/python.ts";
 import { rubyNames } from "./languages/ruby.ts";
 import { rustNames } from "./languages/rust.ts";
 
-/** By language. Files of one `family` can use each other's names. */
+/** By language. */
 export const DIALECTS: Record<string, { family: string; grammar: Grammar; dialect: Dialect }> = {
   python: { family: "python", grammar: python, dialect: pythonNames },
   javascript: { family: "javascript", grammar: javascript, dialect: javascriptNames },

@@ -1,6 +1,6 @@
 import type { Tree } from "web-tree-sitter";
 import type { Range } from "../../core/text/offsets.ts";
-import type { Dialect } from "./dialect.ts";
+import type { Dialect } from "./languages/dialect.ts";
 import { type Code, type Read, shifted, withCode } from "./read-names.ts";
 
 interface Stretch extends Range {

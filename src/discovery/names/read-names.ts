@@ -1,14 +1,15 @@
 import type { Tree } from "web-tree-sitter";
 import { LIMITS } from "../../core/limits.ts";
-import { type FileNames, isOwnMember, type Name } from "../../core/names/name.ts";
+import { type FileNames, firstWord, isOwnMember, type Name, SEPARATE_SEARCHES, WORDS } from "../../core/names/name.ts";
 import { BOM } from "../../core/text/canonical.ts";
 import { type Range, utf8Length } from "../../core/text/offsets.ts";
+import { LANGUAGES } from "../languages.ts";
 import { OverBudget } from "../parsing/budget.ts";
 import type { Input } from "../parsing/kept-trees.ts";
 import { withTree } from "../parsing/tree-sitter.ts";
 import { namesIn } from "./classify.ts";
-import type { Dialect } from "./dialect.ts";
 import { DIALECTS } from "./dialects.ts";
+import type { Dialect } from "./languages/dialect.ts";
 
 /** An LF text, with its language as `languageOf` gives it. */
 export interface Code extends Input {
@@ -17,14 +18,40 @@ export interface Code extends Input {
 
 export type Read<Value> = ({ ok: true } & Value) | { ok: false; code: "no_parser" | "too_large" };
 
-/** A qualifier's import is looked for among its first copies only. */
-const QUALIFIER_COPIES = 4;
-/** Past this many names, one pass over the text's words is quicker than a search for each. */
-const SEPARATE_SEARCHES = 16;
-const WORDS = /\w+/g;
+/** A name's import is nearly always among its first copies. */
+const FIRST_COPIES = 4;
+const DECORATOR = /[\p{ID_Continue}$]+(?:(?:\.|::|\\)[\p{ID_Continue}$]+)*/u;
+const LINE_COMMENTS = /(?:#|\/\/).*/g;
 
-export function hasNames(language: string | undefined): boolean {
-  return language !== undefined && language in DIALECTS;
+/** Files of one family can use each other's names. Undefined for a language without names. */
+export function familyOf(language: string | undefined): string | undefined {
+  return DIALECTS[language ?? ""]?.family;
+}
+
+export function extensionsOf(family: string): string[] {
+  return LANGUAGES.flatMap(({ name, extensions }) => (familyOf(name) === family ? extensions : []));
+}
+
+/** The decorators or attributes of the symbol at `range`, by name. */
+export function readDecorators(code: Code, range: Range): Promise<Read<{ decorators: string[] }>> {
+  return withCode(code, (tree, text, _dialect, shift) => {
+    const types = DIALECTS[code.language ?? ""]?.grammar.decorators ?? [];
+    const { start, end } = shifted(range, -shift);
+    const decorators: string[] = [];
+    let reached = start;
+    const around = tree.rootNode.descendantForIndex(start, end);
+    for (const node of around && types.length > 0 ? around.descendantsOfType(types) : []) {
+      if (node.startIndex < reached) continue;
+      // Past the modifiers, a decorator is a parameter's or a member's.
+      if (node.startIndex >= end || /[({:]/.test(text.slice(reached, node.startIndex).replace(LINE_COMMENTS, "")))
+        break;
+      const attributes = node.descendantsOfType("attribute").filter(() => node.type === "attribute_list");
+      for (const each of attributes.length > 0 ? attributes : [node])
+        decorators.push(DECORATOR.exec(each.text)?.[0] ?? "");
+      reached = node.endIndex;
+    }
+    return { decorators };
+  });
 }
 
 /** Every identifier of that name, and none in a comment or string. */
@@ -37,21 +64,27 @@ export async function findName(code: Code, name: string): Promise<Read<{ names: 
 export function readRanges(code: Code, ranges: readonly Range[]): Promise<Read<FileNames>> {
   return withCode(code, (tree, text, dialect, shift) => {
     const moved = ranges.map((range) => shifted(range, -shift));
-    return fileNames(namesIn(tree, text, dialect, moved), dialect.isOpen(text), shift);
+    return shiftedNames(namesIn(tree, text, dialect, moved), shift);
   });
 }
 
-/** Every copy of the `wanted` names. A member of something imported gets that import's `source`. */
-export function readCopies(code: Code, wanted: readonly string[]): Promise<Read<FileNames>> {
+/**
+ * Every copy of the `wanted` names or, given `near`, the first few and those in there.
+ * A member of something imported gets that import's `source`.
+ */
+export function readCopies(code: Code, wanted: readonly string[], near?: Range): Promise<Read<FileNames>> {
   return withCode(code, (tree, text, dialect, shift) => {
-    const copiesOf = (spellings: Set<string>, limit?: number): Name[] =>
-      namesIn(tree, text, dialect, placesOf(text, spellings, limit)).filter((name) => spellings.has(name.text));
-    const names = copiesOf(new Set(wanted));
-    const roots = new Set(names.flatMap((name) => rootOf(name) ?? []));
-    const imports = copiesOf(roots, QUALIFIER_COPIES).filter(({ kind, scope }) => kind === "import" && scope);
+    const namesOf = (spellings: Set<string>, within: Range): FileNames => {
+      const found = namesIn(tree, text, dialect, placesOf(text, spellings, within));
+      return { ...found, names: found.names.filter((name) => spellings.has(name.text)) };
+    };
+    const found = namesOf(new Set(wanted), near ? shifted(near, -shift) : { start: 0, end: text.length });
+    const roots = new Set(found.names.flatMap((name) => rootOf(name) ?? []));
+    const qualifiers = roots.size > 0 ? namesOf(roots, { start: 0, end: 0 }).names : [];
+    const imports = qualifiers.filter(({ kind, scope }) => kind === "import" && scope);
     const sources = new Map(imports.map((name) => [name.text, name.source]));
-    for (const name of names) name.source ??= sources.get(rootOf(name) ?? "");
-    return fileNames(names, dialect.isOpen(text), shift);
+    for (const name of found.names) name.source ??= sources.get(rootOf(name) ?? "");
+    return shiftedNames(found, shift);
   });
 }
 
@@ -78,39 +111,39 @@ function rootOf(name: Name): string | undefined {
   return isOwnMember(name) ? undefined : name.qualifier?.split(/\.|::/, 1)[0];
 }
 
-/** Where the spellings stand, as far as can be told without parsing. */
-function placesOf(text: string, spellings: Set<string>, limit: number = Number.POSITIVE_INFINITY): Range[] {
-  const starts: number[] = [];
-  const inOnePass = spellings.size > SEPARATE_SEARCHES;
+/** The spellings' first copies and those `within`, as far as text alone can tell. Any place in a token leads to it. */
+function placesOf(text: string, spellings: Set<string>, within: Range): Range[] {
+  const needles = new Set([...spellings].flatMap((spelling) => firstWord(spelling) ?? []));
+  const copies = needles.size > SEPARATE_SEARCHES ? allWords(text) : copiesOf(text, needles);
   const counts = new Map<string, number>();
-  for (const { 0: word, index } of inOnePass ? text.matchAll(WORDS) : []) {
-    if (!spellings.has(word)) continue;
+  const places: Range[] = [];
+  for (const [word, start] of copies) {
     const count = counts.get(word) ?? 0;
-    if (count < limit) starts.push(index);
+    if (!needles.has(word) || (count >= FIRST_COPIES && (start < within.start || start >= within.end))) continue;
     counts.set(word, count + 1);
+    places.push({ start, end: start + 1 });
   }
-  for (const spelling of spellings) {
-    if (spelling === "" || (inOnePass && /^\w+$/.test(spelling))) continue;
-    let count = 0;
-    for (
-      let at = text.indexOf(spelling);
-      at !== -1 && count < limit;
-      at = text.indexOf(spelling, at + spelling.length)
-    ) {
-      if (/\w/.test(text.charAt(at - 1) + text.charAt(at + spelling.length))) continue;
-      starts.push(at);
-      count++;
-    }
-  }
-  return starts.sort((a, b) => a - b).map((start) => ({ start, end: start + 1 }));
+  return places.sort((a, b) => a.start - b.start);
 }
 
-function fileNames(names: Name[], open: boolean, shift: number): FileNames {
-  for (const name of shift > 0 ? names : []) {
+function* copiesOf(text: string, words: Set<string>): Generator<[word: string, start: number]> {
+  for (const word of words) {
+    for (let at = text.indexOf(word); at !== -1; at = text.indexOf(word, at + word.length)) {
+      if (!/\w/.test(text.charAt(at - 1) + text.charAt(at + word.length))) yield [word, at];
+    }
+  }
+}
+
+function* allWords(text: string): Generator<[word: string, start: number]> {
+  for (const { 0: word, index } of text.matchAll(WORDS)) yield [word, index];
+}
+
+function shiftedNames(found: FileNames, shift: number): FileNames {
+  for (const name of shift > 0 ? found.names : []) {
     name.start += shift;
     name.scope &&= shifted(name.scope, shift);
   }
-  return { names, open };
+  return found;
 }
 
 export function shifted({ start, end }: Range, shift: number): Range {

@@ -39,19 +39,21 @@ export function transact(caller: Caller, request: LoadRequest, decide: Decide, t
     // Anything else might be wrong, or reveal a file that this key cannot see, and is decided again.
     let guess = guessState(caller, request);
     let fresh: State | undefined;
+    let lookUpNames = false;
     for (let losses = 0; Date.now() < deadline; losses++) {
       if (losses > IMMEDIATE_RETRIES) {
         await new Promise((resolve) => setTimeout(resolve, Math.random() * Math.min(MAX_BACKOFF_MS, 2 ** losses)));
         fresh = undefined;
       }
       const state = guess ?? fresh ?? (await load(caller, request));
-      const decision = await decide(state);
+      const decision = await decide({ ...state, lookUpNames });
       const unfounded = guess !== undefined && (decision.changeset?.status ?? "rejected") === "rejected";
       guess = undefined;
       if (unfounded) continue;
       const outcome = await commit(caller, state, decision, request, deadline);
       if ("reply" in outcome) return outcome.reply;
-      fresh = outcome.fresh;
+      fresh = outcome.namesUnseen ? state : outcome.fresh;
+      lookUpNames ||= outcome.namesUnseen === true;
     }
     return busy();
   });
@@ -59,7 +61,7 @@ export function transact(caller: Caller, request: LoadRequest, decide: Decide, t
 
 /** Decides as `transact` would, and stores nothing. */
 export async function rehearse(caller: Caller, request: LoadRequest, decide: Decide): Promise<Reply> {
-  return (await decide(await load(caller, request))).reply;
+  return (await decide({ ...(await load(caller, request)), lookUpNames: true })).reply;
 }
 
 async function commit(
@@ -68,7 +70,7 @@ async function commit(
   { reply, givesPosition, changeset }: Decision,
   request: LoadRequest,
   deadline: number,
-): Promise<{ reply: Reply } | { fresh?: State }> {
+): Promise<{ reply: Reply } | { fresh?: State; namesUnseen?: true }> {
   if (!changeset) return { reply };
   const keepReply = changeset.status === "rejected" || changeset.client_request_id !== undefined;
   const files = changeset.files.map(({ text: _text, ...write }) => write);
@@ -80,6 +82,7 @@ async function commit(
   } catch (error) {
     if (isDatabaseError(error, "unreachable")) return { reply: outcomeUnknown() };
     if (isDatabaseError(error, "lost_race")) return {};
+    if (isDatabaseError(error, "names_unseen")) return { namesUnseen: true };
     throw error;
   }
   if (!outcome.written) return { fresh: await reload.complete(outcome.fresh) };

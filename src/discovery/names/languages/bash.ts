@@ -9,7 +9,7 @@ import {
   scopes,
   table,
   words,
-} from "../dialect.ts";
+} from "./dialect.ts";
 
 /** A word is a name only where it names a function or a command. Any other is an argument. */
 function word(_holder: Site, name: Site): Reading | undefined {
@@ -30,5 +30,4 @@ export const bashNames: Dialect = {
   imports: {},
   prose: words("comment string raw_string ansi_c_string heredoc_body"),
   interpolations: words("simple_expansion expansion command_substitution arithmetic_expansion"),
-  isOpen: () => true,
 };

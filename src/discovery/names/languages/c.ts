@@ -15,7 +15,7 @@ import {
   scopes,
   table,
   words,
-} from "../dialect.ts";
+} from "./dialect.ts";
 
 /** `Widget::draw` defines a member outside its class. */
 function isQualified(name: Site): boolean {
@@ -86,5 +86,4 @@ export const cNames: Dialect = {
   interpolations: new Set(),
   embedded: { preproc_arg: macroBody },
   bareMembers: true,
-  isOpen: () => true,
 };

@@ -15,7 +15,7 @@ import {
   textOf,
   VARIABLE,
   words,
-} from "../dialect.ts";
+} from "./dialect.ts";
 
 /** A partial declaration repeats, and type parameters or an interface's name tell namesakes apart. */
 function member(holder: Site, name: Site): Reading {
@@ -62,5 +62,4 @@ export const csharpNames: Dialect = {
     interpolated_string_expression interpolation_format_clause`),
   interpolations: words("interpolation"),
   bareMembers: true,
-  isOpen: () => true,
 };

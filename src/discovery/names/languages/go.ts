@@ -17,7 +17,7 @@ import {
   unquoted,
   VARIABLE,
   words,
-} from "../dialect.ts";
+} from "./dialect.ts";
 
 function once(_holder: Site, name: Site): Reading {
   return /^(?:_|init)$/.test(textOf(name)) ? VARIABLE : DEFINES_ONCE;
@@ -88,5 +88,4 @@ export const goNames: Dialect = {
   quoted,
   prose: words("comment interpreted_string_literal raw_string_literal rune_literal"),
   interpolations: new Set(),
-  isOpen: () => true,
 };

@@ -19,7 +19,7 @@ import {
   textOf,
   VARIABLE,
   words,
-} from "../dialect.ts";
+} from "./dialect.ts";
 
 function method(holder: Site, name: Site): Reading {
   const overrides = /@Override\b/.test(textOf(holder, holder.start, name.start));
@@ -65,5 +65,5 @@ export const javaNames: Dialect = {
   prose: words("line_comment block_comment string_literal character_literal"),
   interpolations: words("string_interpolation"),
   bareMembers: true,
-  isOpen: () => true,
+  wildcard: /\.\*;/,
 };

@@ -18,7 +18,7 @@ import {
   textOf,
   VARIABLE,
   words,
-} from "../dialect.ts";
+} from "./dialect.ts";
 
 const REQUIRE = /^(?:await\s+)?(?:require|import)\(\s*(["'`])([^"'`]*)\1\s*\)/;
 const EXPORTS = /^(?:module\.)?exports$/;
@@ -172,5 +172,5 @@ export const javascriptNames: Dialect = {
   quoted: quotedKey,
   prose: words("comment html_comment hash_bang_line string template_string template_literal_type regex jsx_text"),
   interpolations: words("template_substitution template_type"),
-  isOpen: (text) => !IS_MODULE.test(text),
+  importsEach: (text) => IS_MODULE.test(text),
 };

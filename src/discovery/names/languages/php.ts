@@ -16,7 +16,7 @@ import {
   textOf,
   VARIABLE,
   words,
-} from "../dialect.ts";
+} from "./dialect.ts";
 
 function imported(statement: Site, name: Site): Reading {
   const isLast = /^\s*[;,}]/.test(textOf(statement, name.end));
@@ -57,5 +57,4 @@ export const phpNames: Dialect = {
   imports: { namespace_use_declaration: imported },
   prose: words("comment string string_content escape_sequence nowdoc text"),
   interpolations: new Set(),
-  isOpen: () => true,
 };

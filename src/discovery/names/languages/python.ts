@@ -20,7 +20,7 @@ import {
   textOf,
   VARIABLE,
   words,
-} from "../dialect.ts";
+} from "./dialect.ts";
 
 const REDEFINES = /^\s*@[\w.]*\b(overload|setter|getter|deleter|register|dispatch|expression|comparator)\b/m;
 
@@ -103,7 +103,6 @@ export const pythonNames: Dialect = {
   quoted: quotedKey,
   prose: words("comment string format_specifier"),
   interpolations: words("interpolation format_expression"),
-  // A class's body sees its members, though its methods do not.
-  bareMembers: true,
-  isOpen: (text) => /\bimport[ \t]*\*/.test(text),
+  importsEach: () => true,
+  wildcard: /\bimport[ \t]*\*/,
 };

@@ -18,7 +18,7 @@ import {
   textOf,
   VARIABLE,
   words,
-} from "../dialect.ts";
+} from "./dialect.ts";
 
 function assigned(_holder: Site, name: Site): Reading {
   if (name.type === "identifier") return VARIABLE;
@@ -63,5 +63,4 @@ export const rubyNames: Dialect = {
   prose: words("comment string heredoc_body regex subshell string_array symbol_array delimited_symbol uninterpreted"),
   interpolations: words("interpolation"),
   bareMembers: true,
-  isOpen: () => true,
 };

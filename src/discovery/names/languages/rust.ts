@@ -17,7 +17,7 @@ import {
   textOf,
   VARIABLE,
   words,
-} from "../dialect.ts";
+} from "./dialect.ts";
 
 const FORMATS =
   /\b(?:e?print(?:ln)?|format(?:_args)?|write(?:ln)?|panic|unreachable|todo|bail|anyhow|trace|debug|info|warn|error)!\s*\((?:\s*[\w.&]+,)?\s*r?#*"$/;
@@ -128,5 +128,6 @@ export const rustNames: Dialect = {
   prose: words("line_comment block_comment string_literal raw_string_literal char_literal"),
   interpolations: new Set(),
   embedded: { string_content: formatArguments },
-  isOpen: (text) => /::\s*\*|[{,]\s*\*\s*[,}]|#\[macro_use\]/.test(text),
+  importsEach: () => true,
+  wildcard: /::\s*\*|[{,]\s*\*\s*[,}]|#\[macro_use\]/,
 };

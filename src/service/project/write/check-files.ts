@@ -1,10 +1,13 @@
+import type { ProjectEdit } from "../../../core/edit/edit.ts";
 import { MAX_FAILURES } from "../../../core/edit/edit-failure.ts";
 import { caseTwin } from "../../../core/edit/text-warnings.ts";
 import { twinFinder } from "../../../core/tree/path-clashes.ts";
 import type { Caller } from "../../caller.ts";
 import type { State, Target } from "../../commit/state.ts";
-import type { Outliner } from "../../outlines.ts";
+import { type Outliner, outliner } from "../../outlines.ts";
 import type { EntryFailure } from "../entry-failure.ts";
+import { checkNames } from "./name-checks.ts";
+import { symbolWarnings } from "./name-symbols.ts";
 import type { PlannedFile } from "./plan-entry.ts";
 import { checkSyntax } from "./syntax-check.ts";
 
@@ -13,6 +16,7 @@ export interface FileToCheck {
   /** Undefined for a new file. */
   target: Target | undefined;
   allowSyntaxErrors: boolean | undefined;
+  edits?: ProjectEdit[];
 }
 
 export interface Checking {
@@ -28,12 +32,15 @@ export interface Checking {
  * refuses them. `failed` other files could not be planned.
  */
 export async function checkFiles(
-  { state, outline }: Checking,
+  { caller, source, state, outline }: Checking,
   files: FileToCheck[],
   failed: number,
 ): Promise<EntryFailure[]> {
   const changes = files.map(({ change }) => change);
   warnOfTwins(changes, state.twins ?? []);
+  // Before the syntax: a key that both sides added is their conflict, not the edit's error.
+  const repeats = failed === 0 ? await checkNames(caller, source, changes, state) : [];
+  if (repeats.length > 0) return repeats;
   const failures: EntryFailure[] = [];
   // The parser's limit goes first to symbols, which an edit cannot do without, and last to new files, which only warn.
   for (const { change, target, allowSyntaxErrors } of files.toSorted((a, b) => Number(!a.target) - Number(!b.target))) {
@@ -41,6 +48,11 @@ export async function checkFiles(
     const checked = await checkSyntax(target, change.write, outline);
     if (Array.isArray(checked)) change.warnings.push(...checked);
     else failures.push(checked);
+  }
+  // With a parser's limit of their own, so that warnings never cost a file its syntax check.
+  const outlineToWarn = outliner(caller);
+  for (const { change, edits = [] } of failed + failures.length === 0 ? files : []) {
+    change.warnings.unshift(...(await symbolWarnings(caller, edits, change, outlineToWarn)));
   }
   return failures;
 }

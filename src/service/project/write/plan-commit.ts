@@ -56,8 +56,8 @@ export async function planCommit(
   const failures: Obstructed[] = [];
   for (const entry of files) {
     const outcome = await planFile(entry);
-    const { allow_syntax_errors: allowSyntaxErrors } = entry;
-    if (outcome.ok) planned.push({ change: outcome.change, target: targetOf(entry), allowSyntaxErrors });
+    const { allow_syntax_errors: allowSyntaxErrors, edits } = entry;
+    if (outcome.ok) planned.push({ change: outcome.change, target: targetOf(entry), allowSyntaxErrors, edits });
     else if (entry.pin) failures.push(...(await Promise.all(outcome.failures.map(pinFailure(caller, source)))));
     else failures.push(...outcome.failures);
     if (failures.length >= MAX_FAILURES) break;

@@ -15,6 +15,7 @@ import { tooManyFiles } from "../open-files.ts";
 import { viewNameOf } from "../view.ts";
 import { type ChangesetRequest, runChangeset } from "./changeset.ts";
 import { DIFF_ONLY_BYTES } from "./file-change.ts";
+import { checkNames } from "./name-checks.ts";
 import { planUndo, type UndoPlan } from "./plan-revert.ts";
 import { rejectionOf } from "./rejections.ts";
 import { nameRivals, type Obstructed, standingRivals, withAuthors } from "./rivals.ts";
@@ -48,6 +49,7 @@ export async function revert(caller: Caller, request: RevertRequest): Promise<Re
       const reverted = alreadyReverted(state, ids);
       if (reverted) return reverted;
       const plan = await planOn(caller, state, found, changesetId);
+      if (plan.ok) await checkNames(caller, source, plan.changes, state);
       return plan.ok ? plan.changes : rejectWithBlockers(caller, project, found, plan.failures);
     },
   });

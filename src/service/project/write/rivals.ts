@@ -44,15 +44,21 @@ export async function nameRivals(caller: Caller, failures: Obstructed[]): Promis
 }
 
 /**
- * Adds the author and intent of each changeset that a rejection names. They join the reply after it
+ * Adds the author and intent of each changeset that a rejection or a warning names. They join the reply after it
  * is recorded, so that an intent stays on its changeset alone, where erasure and key scopes reach it.
  */
 export async function withAuthors(caller: Caller, reply: Reply): Promise<Reply> {
-  const { failures = [], blocking_changeset_ids: blocking } = reply as Reply & {
+  const {
+    failures,
+    warnings,
+    blocking_changeset_ids: blocking,
+  } = reply as Reply & {
     failures?: { changeset_id?: string }[];
+    warnings?: { changeset_id?: string }[];
     blocking_changeset_ids?: string[];
   };
-  const ids = [...failures.flatMap(({ changeset_id }) => changeset_id ?? []), ...(blocking ?? [])];
+  const items = failures ?? warnings ?? [];
+  const ids = [...items.flatMap(({ changeset_id }) => changeset_id ?? []), ...(blocking ?? [])];
   if (ids.length === 0) return reply;
   const rivals = (await findRivals(caller.db, ids)).map(({ changeset_id, key_name, intent, created_at }) => ({
     changeset_id,
@@ -60,11 +66,11 @@ export async function withAuthors(caller: Caller, reply: Reply): Promise<Reply> 
     intent: intent && headOf(intent, INTENT_CHARS),
     created_at,
   }));
-  const named = failures.map((failure) => {
-    const rival = rivals.find(({ changeset_id }) => changeset_id === failure.changeset_id);
-    return rival ? { ...failure, key_name: rival.key_name, intent: rival.intent } : failure;
+  const named = items.map((item) => {
+    const rival = rivals.find(({ changeset_id }) => changeset_id === item.changeset_id);
+    return rival ? { ...item, key_name: rival.key_name, intent: rival.intent } : item;
   });
-  const described = { ...reply, failures: named };
+  const described = { ...reply, [failures ? "failures" : "warnings"]: named };
   if (blocking === undefined) return described;
   const blockers = rivals.filter(({ changeset_id }) => blocking.includes(changeset_id));
   return { ...described, blockers: leadingItems(blockers, LIST_BYTES - jsonBytes(described)) };

@@ -1,6 +1,6 @@
 import type { Node } from "web-tree-sitter";
-import type { Name } from "../../core/names/name.ts";
-import type { Range } from "../../core/text/offsets.ts";
+import type { Name } from "../../../core/names/name.ts";
+import type { Range } from "../../../core/text/offsets.ts";
 
 /** A node on the path from the root. Asking tree-sitter for a node's parent costs a walk from the root. */
 export interface Site extends Range {
@@ -11,7 +11,7 @@ export interface Site extends Range {
   parent: Site | undefined;
   /** The whole text. */
   text: string;
-  /** What the dialect's `isOpen` says of it. */
+  /** Whether it sees other files' names without importing each. */
   open: boolean;
 }
 
@@ -56,8 +56,10 @@ export interface Dialect {
   embedded?: Record<string, (token: Node, text: string) => Range[]>;
   /** Whether a type's methods see its members by their bare names. */
   bareMembers?: boolean;
-  /** Whether a text can use another file's names without importing each. */
-  isOpen: (text: string) => boolean;
+  /** Whether a text gets another file's names only by importing them. */
+  importsEach?: (text: string) => boolean;
+  /** An import of all of a module's names. */
+  wildcard?: RegExp;
 }
 
 export const DEFINES: Reading = { kind: "definition", binds: "around" };

@@ -1,0 +1,71 @@
+import type { DocumentSymbol } from "../symbols/symbols.ts";
+import type { Name } from "./name.ts";
+
+/** A second or later copy of what should stand once. */
+export interface Repeat {
+  name: string;
+  start: number;
+  firstStart: number;
+}
+
+/** A symbol's name is cut at this length, so two that reach it may differ. */
+const CUT_NAME_CHARS = 500;
+/** YAML's merge key, and JSON's stand-ins for a comment. */
+const REPEATABLE_KEY = /^(?:<<|\/\/.*|#.*|[_$]+comments?_*)$/;
+
+export function repeatedNames(names: readonly Name[]): Repeat[] {
+  const slotted = names.filter(({ slot }) => slot !== undefined);
+  return repeatsOf(slotted.map(({ text, start, list, slot }) => ({ name: text, start, place: `${list} ${slot}` })));
+}
+
+/** The keys that an object or table of a JSON, YAML or TOML text has twice. */
+export function repeatedKeys(text: string, symbols: readonly DocumentSymbol[]): Repeat[] {
+  const parents = parentsOf(symbols);
+  // Each document of a YAML file, and each element of a TOML array of tables, starts afresh.
+  const breaks = Array.from(text.matchAll(/^(?:---|\.\.\.|\[\[)/gm), ({ index }) => index);
+  let part = 0;
+  const keys = symbols.flatMap((symbol) => {
+    while ((breaks[part] ?? Number.POSITIVE_INFINITY) <= symbol.start) part++;
+    const name = ownName(symbol);
+    if (symbol.kind !== "config_block" || symbol.name.length >= CUT_NAME_CHARS || REPEATABLE_KEY.test(name)) return [];
+    return [{ name, start: symbol.start, place: `${parents.get(symbol)?.start ?? -1 - part} ${symbol.name}` }];
+  });
+  return repeatsOf(keys);
+}
+
+function repeatsOf(copies: { name: string; start: number; place: string }[]): Repeat[] {
+  const firsts = new Map<string, number>();
+  return copies.flatMap(({ name, start, place }) => {
+    const firstStart = firsts.get(`${place} ${name}`);
+    if (firstStart === undefined) firsts.set(`${place} ${name}`, start);
+    return firstStart === undefined ? [] : [{ name, start, firstStart }];
+  });
+}
+
+/** One repeat of each name that `after` repeats more often than each of the `others` does. */
+export function newRepeats(after: Repeat[], ...others: Repeat[][]): Repeat[] {
+  const counts = others.map((repeats) => Map.groupBy(repeats, ({ name }) => name));
+  return [...Map.groupBy(after, ({ name }) => name)].flatMap(([name, repeats]) =>
+    counts.every((each) => (each.get(name)?.length ?? 0) < repeats.length) ? repeats.slice(-1) : [],
+  );
+}
+
+/** The symbol that each lies within. */
+export function parentsOf(symbols: readonly DocumentSymbol[]): Map<DocumentSymbol, DocumentSymbol | undefined> {
+  const open: DocumentSymbol[] = [];
+  return new Map(
+    symbols.map((symbol) => {
+      while ((open.at(-1)?.end ?? Number.POSITIVE_INFINITY) <= symbol.start) open.pop();
+      const parent = open.at(-1);
+      open.push(symbol);
+      return [symbol, parent];
+    }),
+  );
+}
+
+/** A key's name is its whole path, and this is the last step of that. */
+export function ownName({ name, kind }: DocumentSymbol): string {
+  if (kind !== "config_block" || name.endsWith("]")) return name;
+  const steps = name.match(/(?:\\.|[^.\\])+/g) ?? [name];
+  return (steps.at(-1) ?? name).replace(/\\(.)/g, "$1");
+}
