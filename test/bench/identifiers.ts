@@ -1,6 +1,6 @@
 // Compares the search for a name with the TypeScript compiler and Python's `ast`, for every name of real files.
 import { execFileSync } from "node:child_process";
-import { globSync, readFileSync, statSync } from "node:fs";
+import { readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { NodeFlags, SyntaxKind } from "typescript/ast";
 import { API } from "typescript/sync";
@@ -28,17 +28,20 @@ interface Truth {
   prose: [start: number, end: number][];
 }
 
-export async function identifiers(folders: string[]): Promise<Row[]> {
+export async function identifiers(_serverUrl: string, workTrees: string[]): Promise<Row[]> {
   importWasmAsWorkerd();
   const { findName } = await import("../../src/discovery/names/read-names.ts");
   const { languageOf } = await import("../../src/discovery/discover.ts");
-  const filesOf = (pattern: string) =>
-    folders
-      .flatMap((folder) => globSync(pattern, { cwd: folder }).map((path) => join(folder, path)))
-      .filter((path) => statSync(path).isFile() && statSync(path).size <= MAX_BYTES);
+  const tracked = workTrees.flatMap((folder) =>
+    execFileSync("git", ["-C", folder, "ls-files", "-z"], { maxBuffer: 2 ** 30 })
+      .toString()
+      .split("\0")
+      .map((path) => join(folder, path)),
+  );
+  const filesOf = (pattern: RegExp) => tracked.filter((path) => pattern.test(path) && statSync(path).size <= MAX_BYTES);
   const oracles = {
-    "Python's `ast`": () => byPython(filesOf("**/*.py")),
-    "the TypeScript compiler": () => byTypeScript(filesOf("**/*.{ts,tsx,mts,js,mjs,cjs,jsx}")),
+    "Python's `ast`": () => byPython(filesOf(/\.py$/)),
+    "the TypeScript compiler": () => byTypeScript(filesOf(/\.[cm]?[jt]sx?$/)),
   };
   const rows: Row[] = [];
   for (const [oracle, truths] of Object.entries(oracles)) {

@@ -7,10 +7,12 @@ import { applier } from "./applier.ts";
 import { audit } from "./audit.ts";
 import { branches } from "./branches.ts";
 import { concurrency } from "./concurrency.ts";
+import { identifiers } from "./identifiers.ts";
 import { latency } from "./latency.ts";
 import type { Benchmark, Row } from "./measure.ts";
 import { memory } from "./memory.ts";
 import { merges } from "./merges/merges.ts";
+import { nameWarnings } from "./name-warnings.ts";
 import { oldVersions } from "./old-versions.ts";
 import { rename } from "./rename.ts";
 import { scaling } from "./scaling.ts";
@@ -32,7 +34,11 @@ const BENCHMARKS: Record<string, Benchmark> = {
 };
 
 /** These take git directories as their arguments, and so run only by name. */
-const ON_REPOSITORIES: Record<string, (serverUrl: string, repositories: string[]) => Promise<Row[]>> = { merges };
+const ON_REPOSITORIES: Record<string, (serverUrl: string, repositories: string[]) => Promise<Row[]>> = {
+  merges,
+  "name-warnings": nameWarnings,
+  identifiers,
+};
 
 const [first = "", ...rest] = process.argv.slice(2);
 const takesRepositories = Object.hasOwn(ON_REPOSITORIES, first);
