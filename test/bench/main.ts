@@ -18,6 +18,7 @@ import { rename } from "./rename.ts";
 import { scaling } from "./scaling.ts";
 import { startUp } from "./start-up.ts";
 import { storage } from "./storage.ts";
+import { syntax } from "./syntax.ts";
 
 const BENCHMARKS: Record<string, Benchmark> = {
   latency,
@@ -41,16 +42,19 @@ const ON_REPOSITORIES: Record<string, (serverUrl: string, repositories: string[]
 };
 
 const [first = "", ...rest] = process.argv.slice(2);
+// npm runs scripts in the package's folder, wherever it was called.
+const paths = rest.map((path) => resolve(process.env.INIT_CWD ?? "", path));
+// This one takes plain folders, and needs no database.
+if (first === "syntax") process.exit(await syntax(paths));
+
 const takesRepositories = Object.hasOwn(ON_REPOSITORIES, first);
 if (takesRepositories) {
-  // npm runs scripts in the package's folder, wherever it was called.
-  const repositories = rest.map((path) => resolve(process.env.INIT_CWD ?? "", path));
   const isRepository = (path: string) => spawnSync("git", ["-C", path, "rev-parse", "HEAD"]).status === 0;
-  if (repositories.length === 0 || !repositories.every(isRepository)) {
+  if (paths.length === 0 || !paths.every(isRepository)) {
     console.error(`Name one or more git directories: npm run bench -- ${first} <git directory>...`);
     process.exit(2);
   }
-  BENCHMARKS[first] = (serverUrl) => ON_REPOSITORIES[first](serverUrl, repositories);
+  BENCHMARKS[first] = (serverUrl) => ON_REPOSITORIES[first](serverUrl, paths);
 }
 
 const prefixes = takesRepositories ? [first] : [first, ...rest];
@@ -59,7 +63,7 @@ const names = prefixes.flatMap(named);
 const unknown = prefixes.find((prefix) => named(prefix).length === 0);
 if (unknown) {
   console.error(
-    `There is no benchmark "${unknown}". Choose from: ${Object.keys({ ...BENCHMARKS, ...ON_REPOSITORIES }).join(", ")}.`,
+    `There is no benchmark "${unknown}". Choose from: ${Object.keys({ ...BENCHMARKS, ...ON_REPOSITORIES, syntax }).join(", ")}.`,
   );
   process.exit(2);
 }

@@ -5,7 +5,7 @@ import { canonicalText } from "../../src/core/text/canonical.ts";
 import { lineCounter } from "../../src/core/text/lines.ts";
 import { importWasmAsWorkerd } from "../discovery/wasm-imports.ts";
 
-const FILES_PER_LANGUAGE = Number(process.env.FILES ?? 300);
+const FILES_PER_LANGUAGE = 300;
 const MAX_BYTES = 300_000;
 
 /** For each language: a sound text, and an error that is no matter of brackets, to stand as an old one. */
@@ -44,13 +44,18 @@ const PROSE = {
   default: String.raw`R"(\w*)\([^]*?\)\1"|${SLASHES}|${QUOTED}|${"`[^`]*`"}`,
 };
 
-/** Prints, for the real files in some folders, how often the syntax check refuses good text and passes broken text. */
+/** Prints how often the check refuses real files, and passes them when broken. Returns the exit code. */
 export async function syntax(folders: string[]) {
   importWasmAsWorkerd();
   const { judgeEdit, languageOf } = await import("../../src/discovery/discover.ts");
+  const groups = sample(folders, languageOf);
+  if (groups.length === 0) {
+    console.error("Name one or more folders of source files: npm run bench -- syntax <folder>...");
+    return 2;
+  }
   console.log("| Language | Files | Refused | Doubted | Broken bracket refused | The same, with an old error |");
   console.log("|-|-|-|-|-|-|");
-  for (const [group, files] of sample(folders, languageOf)) {
+  for (const [group, files] of groups) {
     const [stub, oldError] = LANGUAGES[group];
     const language = group === "helm" ? "yaml" : group;
     const tally = { refused: 0, doubted: 0, broken: 0, caught: 0, caughtAmongOld: 0 };
@@ -79,6 +84,7 @@ export async function syntax(folders: string[]) {
     const caught = `${share(tally.caught)} of ${tally.broken} | ${share(tally.caughtAmongOld)}`;
     console.log(`| ${group} | ${files.length} | ${tally.refused} | ${tally.doubted} | ${caught} |`);
   }
+  return 0;
 }
 
 /** Up to a fixed number of distinct files for each language, chosen by their hashes. */

@@ -4,7 +4,7 @@ import { caseTwin } from "../../../core/edit/text-warnings.ts";
 import { twinFinder } from "../../../core/tree/path-clashes.ts";
 import type { Caller } from "../../caller.ts";
 import type { State, Target } from "../../commit/state.ts";
-import { type Outliner, outliner } from "../../outlines.ts";
+import { type Outliner, outliner, sourceOf } from "../../outlines.ts";
 import type { EntryFailure } from "../entry-failure.ts";
 import { checkNames } from "./name-checks.ts";
 import { symbolWarnings } from "./name-symbols.ts";
@@ -45,9 +45,11 @@ export async function checkFiles(
   // The parser's limit goes first to symbols, which an edit cannot do without, and last to new files, which only warn.
   for (const { change, target, allowSyntaxErrors } of files.toSorted((a, b) => Number(!a.target) - Number(!b.target))) {
     if (allowSyntaxErrors || failed + failures.length >= MAX_FAILURES) continue;
-    const checked = await checkSyntax(target, change.write, outline);
-    if (Array.isArray(checked)) change.warnings.push(...checked);
-    else failures.push(checked);
+    const { path, text, hash } = change.write;
+    if (text === undefined) continue;
+    const checked = await checkSyntax(outline, target && sourceOf(target), { path, text, hash });
+    if (checked.ok) change.warnings.push(...checked.warnings);
+    else failures.push(checked.failure);
   }
   // With a parser's limit of their own, so that warnings never cost a file its syntax check.
   const outlineToWarn = outliner(caller);

@@ -1,9 +1,7 @@
 import type { Warning } from "../../../core/diagnose/warnings.ts";
 import { lineCounter, lineEnd, lineStart } from "../../../core/text/lines.ts";
 import { advanceCodePoints } from "../../../core/text/offsets.ts";
-import type { Target } from "../../commit/state.ts";
-import type { PlannedWrite } from "../../commit/writes.ts";
-import { type Outliner, type Source, sourceOf } from "../../outlines.ts";
+import type { Outliner, Source } from "../../outlines.ts";
 import type { EntryFailure } from "../entry-failure.ts";
 
 const QUOTED_CHARS = 100;
@@ -11,11 +9,7 @@ const QUOTED_CHARS = 100;
 export type SyntaxCheck = { ok: true; warnings: Warning[] } | { ok: false; failure: EntryFailure };
 
 /** Refuses a text that adds a syntax error to a file. A new file, which has no `before`, only warns. */
-export async function checkSyntaxChange(
-  outliner: Outliner,
-  before: Source | undefined,
-  after: Source,
-): Promise<SyntaxCheck> {
+export async function checkSyntax(outliner: Outliner, before: Source | undefined, after: Source): Promise<SyntaxCheck> {
   const judged = await outliner.judge(before, { contentType: before?.contentType, ...after });
   if (!judged.ok) {
     if (judged.code === "UNSUPPORTED_LANGUAGE") return { ok: true, warnings: [] };
@@ -39,16 +33,6 @@ export async function checkSyntaxChange(
   const failure_detail = `The file ${cause}, at line ${line} of the result. Correct the edit or, if the parser is wrong, set allow_syntax_errors on this file.`;
   const failure = { path: before.path, code: "syntax_broken", failure_detail, line, text: text.slice(start, end) };
   return { ok: false, failure };
-}
-
-export async function checkSyntax(
-  target: Target | undefined,
-  { path, text, hash }: PlannedWrite,
-  outliner: Outliner,
-): Promise<EntryFailure | Warning[]> {
-  if (text === undefined) return [];
-  const checked = await checkSyntaxChange(outliner, target && sourceOf(target), { path, text, hash });
-  return checked.ok ? checked.warnings : checked.failure;
 }
 
 function warn(code: string, detail: string, line?: number): SyntaxCheck {
