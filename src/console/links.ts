@@ -1,4 +1,5 @@
-import type { View } from "../service/console/listings.ts";
+import { type BranchLabel, idOfBranch } from "../service/console/branches.ts";
+import type { View } from "../service/console/view.ts";
 
 type Query = Record<string, string | number | null | undefined>;
 
@@ -8,8 +9,12 @@ export function link(path: string, query: Query = {}): string {
   return `/console${path}${present.length > 0 ? `?${new URLSearchParams(present)}` : ""}`;
 }
 
-export function folderLink({ project, at }: View, folder = "", query?: Query): string {
-  return link("/files", { project, at, folder, ...query });
+export function folderLink({ project, at, branch }: View, folder = "", query?: Query): string {
+  return link("/files", { ...(branch ? { branch: idOfBranch(branch) } : { project, at }), folder, ...query });
+}
+
+export function branchLink(branch: BranchLabel, query?: Query): string {
+  return link(`/branches/${idOfBranch(branch)}`, query);
 }
 
 /** A file as a changeset left it. Only a position tells its name then, since a move makes no version. */

@@ -6,6 +6,8 @@ import { assetRoutes } from "../console/assets.ts";
 import { link } from "../console/links.ts";
 import { activityPage } from "../console/pages/activity.tsx";
 import { auditPage } from "../console/pages/audit.tsx";
+import { branchPage, submitBranchAction } from "../console/pages/branch.tsx";
+import { branchesPage } from "../console/pages/branches.tsx";
 import { callPage, changesetPage } from "../console/pages/changeset.tsx";
 import { connectPage } from "../console/pages/connect.tsx";
 import { showError } from "../console/pages/error.tsx";
@@ -51,6 +53,9 @@ export const consoleRoutes = new Hono<AppEnv>()
   .get("/files", folderPage)
   .get("/files/:id", filePage)
   .get("/files/:id/download", downloadFile)
+  .get("/branches", branchesPage)
+  .get("/branches/:id", (c) => branchPage(c))
+  .post("/branches/:id", submitBranchAction)
   .get("/activity", activityPage)
   .get("/changesets/:id", changesetPage)
   .get("/changesets/:id/call", callPage)

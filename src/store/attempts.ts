@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { branchLabel, labelOf } from "./branches.ts";
 import type { Db } from "./database.ts";
 import { asUuid, sequenceNumber, timestamp } from "./rows.ts";
 
@@ -18,10 +19,17 @@ const attempt = z.object({
   changeset_id: z.string(),
   changeset_sequence: sequenceNumber,
   project: z.string().nullable(),
-  /** Null for a rejection, and outside a project. */
+  /** Whether it was sent to a branch. One that was rejected may have found none open. */
+  off_main: z.boolean(),
+  branch: branchLabel.nullable(),
+  /** For a merge: the branch that it landed, and who approved it. */
+  merged_branch: branchLabel.nullable(),
+  merged_by: z.string().nullable(),
+  /** Of main or of its branch. Null unless it was accepted, and in a project. */
   position: z.int().nullable(),
   tool: z.string(),
-  status: z.enum(["accepted", "rejected"]),
+  /** What is `recorded` changed only its branch's state. */
+  status: z.enum(["accepted", "rejected", "recorded"]),
   code: z.string().nullable(),
   intent: z.string().nullable(),
   key_name: z.string(),
@@ -37,8 +45,10 @@ export type Attempt = z.infer<typeof attempt>;
 
 /** The files that meet the condition `wanted` come first. */
 function attemptColumns(wanted = "false"): string {
-  return `changeset_id, changeset_sequence, project, position, tool, status, code, intent, key_name, created_at, erased,
-    whole, (select reverted_by from reversions r where r.changeset_id = c.changeset_id) as reverted_by,
+  return `changeset_id, changeset_sequence, position, tool, status, code, intent, key_name, created_at, erased, whole,
+    main_of(project) as project, is_store(project) is true as off_main, ${labelOf("c.project")} as branch, merged_by,
+    ${labelOf("(select merged_store from changesets m where m.changeset_id = c.changeset_id)")} as merged_branch,
+    (select reverted_by from reversions r where r.changeset_id = c.changeset_id) as reverted_by,
     (select count(*)::integer from visible_changeset_files f where f.changeset_id = c.changeset_id) as file_count,
     (select coalesce(json_agg(file), '[]') from (
        select row_number() over (order by ordinal) - 1 as index, path, target_file_id, version
@@ -46,9 +56,15 @@ function attemptColumns(wanted = "false"): string {
         order by (${wanted}) is not true, ordinal limit 3) file) as first_files`;
 }
 
+/** No branch can have this name. */
+export const EVERY_BRANCH = "*";
+
 /** Project and key names match in any letter case. */
 export interface AttemptFilter {
+  /** A project, or one branch's store. */
   project?: string;
+  /** All that have had this name, or `EVERY_BRANCH`. Without it, only main, unless a store or a target is named. */
+  branch?: string;
   /** A file or a folder, through its moves, or a path that only a rejected attempt named. */
   path?: string;
   /** Text that a path holds anywhere, in any letter case. */
@@ -61,17 +77,22 @@ const AT_PATH = `starts_with(path || '/', $4 || '/') or target_file_id in (
   select named.target_file_id from projects p, targets_at(p.project, $4) named)`;
 const HOLDS_PART = 'strpos(lower(path collate "default"), lower($5::text)) > 0';
 
+const PROJECT = `coalesce(
+  (select p.project from projects p where lower(p.project) = lower($1) order by p.project <> $1 limit 1), $1)`;
+
 // The index on (tenant_id, changeset_sequence) is partial: a query must add a comparison of the sequence to use it.
 const MATCHING = `visible_changesets
-  where ($1::text is null or project = coalesce(
-          (select p.project from projects p where lower(p.project) = lower($1) order by p.project <> $1 limit 1), $1))
+  where ($1::text is null or case when $6::text is null then project else main_of(project) end = ${PROJECT})
+    and case when $6 = '${EVERY_BRANCH}' then is_store(project)
+             when $6 is not null then project = any (array(select store from branches where name = $6))
+             else $1 is not null or $3::uuid is not null or is_store(project) is not true end
     and ($2::text is null or key_id = any (array(select key_id from api_keys where lower(btrim(name)) = lower($2))))
     and ($3::uuid is null or changeset_id in (select changeset_id from visible_changeset_files where target_file_id = $3))
     and ($4::text is null or changeset_id in (select changeset_id from visible_changeset_files where ${AT_PATH}))
     and ($5::text is null or changeset_id in (select changeset_id from visible_changeset_files where ${HOLDS_PART}))`;
 
-function matching({ project, keyName, targetId, path, pathPart }: AttemptFilter): unknown[] {
-  return [project, keyName, targetId, path, pathPart];
+function matching({ project, keyName, targetId, path, pathPart, branch }: AttemptFilter): unknown[] {
+  return [project, keyName, targetId, path, pathPart, branch];
 }
 
 /** Accepted and rejected alike, newest first. */
@@ -86,8 +107,8 @@ export function listAttempts(
        from visible_changesets c
       where changeset_id = any (array(
         select changeset_id from ${MATCHING}
-           and ($6::text is null or status = $6) and changeset_sequence < coalesce($7::bigint, 9223372036854775807)
-         order by changeset_sequence desc limit $8))
+           and ($7::text is null or status = $7) and changeset_sequence < coalesce($8::bigint, 9223372036854775807)
+         order by changeset_sequence desc limit $9))
       order by changeset_sequence desc`,
     [...matching(filter), page.status, page.before, page.limit],
   );
@@ -106,9 +127,9 @@ export function countAttempts(db: Db, filter: AttemptFilter, since: Date, limit:
   return db.query(
     hourlyCount,
     `select to_json(date_trunc('hour', created_at, 'UTC')) as hour, code, count(*)::integer as count
-       from (select created_at, code from ${MATCHING} and changeset_sequence > 0
-              order by changeset_sequence desc limit $7) latest
-      where created_at >= $6 group by date_trunc('hour', created_at, 'UTC'), code`,
+       from (select created_at, code from ${MATCHING} and changeset_sequence > 0 and status <> 'recorded'
+              order by changeset_sequence desc limit $8) latest
+      where created_at >= $7 group by date_trunc('hour', created_at, 'UTC'), code`,
     [...matching(filter), since.toISOString(), limit],
   );
 }
@@ -176,7 +197,7 @@ export async function findRetry(
               concat_ws(' and ', case when exists (
                 select from visible_changeset_files f where f.changeset_id = later.changeset_id and (
                   f.target_file_id in (select target_file_id from visible_changeset_files where changeset_id = $1)
-                  or f.project = rejected.project and (
+                  or main_of(f.project) = main_of(rejected.project) and (
                     f.path = any ($2::text[])
                     or f.path in (select path from visible_changeset_files where changeset_id = $1)))
               ) then 'file' end, case when later.intent = rejected.intent then 'intent' end),

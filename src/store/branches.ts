@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { placementSchema } from "../core/tree/target.ts";
 import type { Db } from "./database.ts";
-import { timestamp, valueRow } from "./rows.ts";
+import { asUuid, timestamp, valueRow } from "./rows.ts";
 
 /** Why a branch was sent back to `open`. */
 const review = z.looseObject({ code: z.string(), message: z.string().nullable() });
@@ -30,6 +30,11 @@ export type Branch = z.infer<typeof branchRow>;
 /** The project that a branch's store belongs to. A project's own name holds no slash, and so gives itself. */
 export function mainOf(source: string): string {
   return source.replace(/\/.*/s, "");
+}
+
+/** Tells apart the branches that have had one name. */
+export function idOfBranch({ store }: Pick<Branch, "store">): string {
+  return store.slice(store.indexOf("/") + 1);
 }
 
 const base = z.object({ version: z.int(), hash: z.string(), bytes: z.int(), placement: placementSchema });
@@ -80,6 +85,43 @@ export function listOpenBranches(db: Db, project: string, from: string, limit: n
 export async function findBranch(db: Db, project: string, name: string): Promise<ListedBranch | undefined> {
   const text = `select ${LISTED} as value from latest_branch($1, $2) b`;
   return (await db.query(valueRow(listedBranch), text, [project, name]))[0];
+}
+
+export async function findBranchById(db: Db, id: string): Promise<ListedBranch | undefined> {
+  const text = `select ${LISTED} as value from branches b where store = any (array(select project || '/' || $1 from projects))`;
+  return (await db.query(valueRow(listedBranch), text, [asUuid(id)]))[0];
+}
+
+export interface BranchFilter {
+  project?: string;
+  states: Branch["state"][];
+}
+
+/** Proposals first, then the queue. Within each, the latest changed. */
+export function listBranchesToReview(
+  db: Db,
+  { project, states }: BranchFilter,
+  { offset, limit }: { offset: number; limit: number },
+): Promise<ListedBranch[]> {
+  const order = "state <> 'proposed', state <> 'queued', updated_at desc, store";
+  return db.query(
+    valueRow(listedBranch),
+    `select ${LISTED} as value from branches b
+      where store = any (array(select store from branches where ($1::text is null or project = $1) and state = any ($2)
+                                order by ${order} offset $3 limit $4))
+      order by ${order}`,
+    [project, states, offset, limit],
+  );
+}
+
+/** Enough of a branch to name it beside its work. */
+export const branchLabel = branchRow.pick({ store: true, name: true, key_name: true, closed: true });
+export type BranchLabel = z.infer<typeof branchLabel>;
+
+/** SQL for the label of the branch that has this store. It is null for a project. */
+export function labelOf(store: string): string {
+  return `(select json_build_object('store', b.store, 'name', b.name, 'key_name', b.key_name, 'closed', b.closed)
+             from branches b where b.store = ${store})`;
 }
 
 const branchFile = base.extend({

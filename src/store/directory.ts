@@ -1,17 +1,13 @@
 import { z } from "zod";
 import { placementSchema } from "../core/tree/target.ts";
+import { branchLabel, labelOf } from "./branches.ts";
 import type { Db } from "./database.ts";
 import { asUuid, timestamp } from "./rows.ts";
+import type { FileSource } from "./views.ts";
 
 export interface Slice {
   offset: number;
   limit: number;
-}
-
-/** What a page browses: a project now, or at a position. A null project stands for the targets that have none. */
-export interface View {
-  project: string | null;
-  at?: number;
 }
 
 const projectSummary = z.object({
@@ -40,16 +36,6 @@ export function summarizeProjects(db: Db, { offset, limit }: Slice): Promise<Pro
   );
 }
 
-/** Undefined if the caller knows no such project. */
-export async function findLatestPosition(db: Db, project: string): Promise<number | undefined> {
-  const [found] = await db.query(
-    z.object({ position: z.int() }),
-    "select project_position(project) as position from projects where project = $1",
-    [project],
-  );
-  return found?.position;
-}
-
 const folderEntry = z.object({
   name: z.string(),
   /** Both are null for a folder. */
@@ -58,18 +44,25 @@ const folderEntry = z.object({
   files: z.int(),
   /** Null where some text has changed since the view's position. */
   lines: z.coerce.number().nullable(),
-  /** What has become of a file since the view's position. */
+  /** What has become of a file on main since the view's position or base. */
   fate: z.enum(["deleted", "moved", "changed"]).nullable(),
+  /** Whether it is a branch's own file, or a folder with one. */
+  on_branch: z.boolean(),
 });
 export type FolderEntry = z.infer<typeof folderEntry>;
 
-/** What lies directly in a folder ("" for the root), folders first. */
-export function listFolder(db: Db, view: View, folder: string, { offset, limit }: Slice): Promise<FolderEntry[]> {
+/** What lies directly in a folder ("" for the root), folders first. No source stands for the targets without a project. */
+export function listFolder(
+  db: Db,
+  source: FileSource | undefined,
+  folder: string,
+  { offset, limit }: Slice,
+): Promise<FolderEntry[]> {
   // Without a project, names are not paths, and may repeat.
-  if (view.project === null) {
+  if (!source) {
     return db.query(
       folderEntry,
-      `select path as name, target_file_id, version, 1 as files, line_count as lines, null as fate
+      `select path as name, target_file_id, version, 1 as files, line_count as lines, null as fate, false as on_branch
          from cloud_target_files where project is null and not deleted
         order by path, created_at, target_file_id offset $1 limit $2`,
       [offset, limit],
@@ -84,12 +77,14 @@ export function listFolder(db: Db, view: View, folder: string, { offset, limit }
        from (select split_part(rest, '/', 1) as name, count(*)::integer as files,
                     case when count(line_count) = count(*) then sum(line_count) end as lines,
                     case when strpos(rest, '/') = 0 then target_file_id end as target_file_id,
-                    min(version) filter (where strpos(rest, '/') = 0) as version
+                    min(version) filter (where strpos(rest, '/') = 0) as version,
+                    bool_or(is_store($1) and target_file_id in (
+                      select target_file_id from cloud_target_files where project = $1 and not deleted)) as on_branch
                from view_files($1, $2), substr(path, length($3) + 1) rest
               where starts_with(path, $3)
               group by 1, 4 order by bool_and(strpos(rest, '/') = 0), 1 offset $4 limit $5) entry
       order by target_file_id is not null, name`,
-    [view.project, view.at, prefixOf(folder), offset, limit],
+    [source.project, source.at, prefixOf(folder), offset, limit],
   );
 }
 
@@ -127,8 +122,7 @@ export function listDeleted(
                  from cloud_target_files, substr(path, length($2) + 1) rest
                 where project = $1 and deleted and starts_with(path, $2) group by 1, 3) entry
               where target_file_id is not null or not exists (
-                select from cloud_target_files
-                 where project = $1 and not deleted and path > $2 || name || '/' and path < $2 || name || '0')
+                select from view_files($1, null) where path > $2 || name || '/' and path < $2 || name || '0')
               order by target_file_id is not null, name, target_file_id offset $3 limit $4) t
        left join lateral (select key_name, created_at from visible_changesets
                            where changeset_id = (${DELETED_BY}) limit 1) c on true
@@ -140,13 +134,17 @@ export function listDeleted(
 /** Names a state of a file. With neither, it is the latest. */
 export interface FileMoment {
   version?: number;
-  /** A position of its project. */
+  /** A position of its project or, for a branch's own file, of that branch. */
   at?: number;
 }
 
 const fileState = z.object({
   id: z.string(),
   project: z.string().nullable(),
+  branch: branchLabel.nullable(),
+  /** The file of main that a branch copied. It has the versions before `first_version`. */
+  origin_id: z.string().nullable(),
+  first_version: z.int(),
   latest_version: z.int(),
   today: placementSchema,
   deleted_by: z.string().nullable(),
@@ -162,10 +160,14 @@ export type FileState = z.infer<typeof fileState>;
 export async function findFileState(db: Db, id: string, { version, at }: FileMoment): Promise<FileState | undefined> {
   const [found] = await db.query(
     fileState,
-    `select t.target_file_id as id, t.project, t.version as latest_version, placement_of(t) as today,
+    `select t.target_file_id as id, main_of(t.project) as project, ${labelOf("t.project")} as branch,
+            (select origin_id from branch_copies where target_file_id = $1 and base is not null) as origin_id,
+            imported.version as first_version, t.version as latest_version, placement_of(t) as today,
             case when t.deleted then (${DELETED_BY}) end as deleted_by, wanted.version, made.changeset_id as made_by,
             case when caller_reaches(t.project, was.placement ->> 'path') then was.placement end as placement
        from cloud_target_files t
+      cross join (select coalesce(min(version), 0) as version from target_snapshots
+                   where target_file_id = $1 and closed_editing_cycle_id is null) imported
        left join lateral (select version, changeset_sequence from changeset_files
                            where target_file_id = $1 and position <= $3::integer
                            order by changeset_sequence desc limit 1) seen on true
@@ -173,7 +175,7 @@ export async function findFileState(db: Db, id: string, { version, at }: FileMom
                                       else seen.version end as version) wanted
        left join lateral (select changeset_id, changeset_sequence from changesets
                            where changeset_id = case wanted.version
-                             when 0 then (select changeset_id from path_events where target_file_id = $1 and event_index = 0)
+                             when imported.version then (select changeset_id from path_events where target_file_id = $1 and event_index = 0)
                              else (select changeset_id from append_only_pdcp_logs
                                     where target_file_id = $1 and after_version = wanted.version) end
                            limit 1) made on true

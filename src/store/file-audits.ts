@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { branchLabel, labelOf } from "./branches.ts";
 import type { Db } from "./database.ts";
 import type { Slice } from "./directory.ts";
 import { timestamp } from "./rows.ts";
@@ -20,6 +21,7 @@ const AUDITED_FILES = `(
 const fileAudit = z.object({
   target_file_id: z.string(),
   project: z.string().nullable(),
+  branch: branchLabel.nullable(),
   path: z.string(),
   deleted: z.boolean(),
   status: auditStatus,
@@ -33,7 +35,8 @@ const fileAudit = z.object({
 export type FileAudit = z.infer<typeof fileAudit>;
 
 const FILE_AUDITS = `
-  select target_file_id, project, path, deleted, status, verified_version, failure_reason, failure_detail, checked_at,
+  select target_file_id, main_of(project) as project, ${labelOf("audited.project")} as branch,
+         path, deleted, status, verified_version, failure_reason, failure_detail, checked_at,
          (select changeset_id from append_only_pdcp_logs l where l.pdcp_log_id = audited.pdcp_log_id) as changeset_id
     from ${AUDITED_FILES}`;
 
@@ -47,7 +50,7 @@ export function findFailedAudits(db: Db, targetIds: string[]): Promise<FileAudit
 export function listFileAudits(db: Db, { offset, limit }: Slice): Promise<FileAudit[]> {
   return db.query(
     fileAudit,
-    `${FILE_AUDITS} order by array_position($1::text[], status), project, path, target_file_id offset $2 limit $3`,
+    `${FILE_AUDITS} order by array_position($1::text[], status), audited.project, path, target_file_id offset $2 limit $3`,
     [auditStatus.options, offset, limit],
   );
 }

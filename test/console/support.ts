@@ -32,6 +32,13 @@ async function shown(response: Response) {
       const links = [...html.matchAll(/<a [^>]*href="(?:\/console)?([^"]*)"[^>]*>(.*?)<\/a>/gs)];
       return plain(links.find(([, , label = ""]) => plain(label) === text)?.[1] ?? `/no link "${text}"`);
     },
+    /** The hidden fields of the form that has this action. */
+    formOf: (action: string): Record<string, string> => {
+      const form = html.split("<form").find((each) => each.includes(`name="action" value="${action}"`)) ?? "";
+      const fields = form.split("</form>")[0]?.matchAll(/type="hidden" name="(\w+)" value="([^"]*)"/g) ?? [];
+      return Object.fromEntries([...fields].map(([, name, value]) => [name, value]));
+    },
+    buttons: all(/<button[^>]*>(.*?)<\/button>/).filter((label) => label !== "Sign out"),
     next: all(/rel="next" href="\/console([^"]*)"/)[0],
   };
 }

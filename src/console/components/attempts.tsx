@@ -3,9 +3,20 @@ import type { Attempt } from "../../service/console/activity.ts";
 import { FILES_PER_PAGE } from "../../service/console/changes.ts";
 import { changesetLink, fileAfterLink } from "../links.ts";
 import { clockOf, dayOf, figure, inWords, momentOf } from "../text/format.ts";
+import { BranchName, Whereabouts } from "./branch-name.tsx";
 import { Text } from "./text.tsx";
 
-const OUTCOME_SHAPES = { accepted: "m6 10.4 2.8 2.8 5.2-6", rejected: "m7 7 6 6m0-6-6 6" };
+const OUTCOME_SHAPES = {
+  accepted: "m6 10.4 2.8 2.8 5.2-6",
+  rejected: "m7 7 6 6m0-6-6 6",
+  recorded: "M6 10h8m-3-3 3 3-3 3",
+};
+/** By the action that changed a branch's state. */
+const EVENTS: Record<string, string> = { merge: "Proposed", decline: "Declined", discard: "Discarded" };
+
+export function outcomeOf({ status, tool }: Attempt): string {
+  return (status === "recorded" && EVENTS[tool]) || inWords(status);
+}
 
 export function intentOf({ intent, erased, whole, tool }: Attempt): string {
   if (erased) return "Erased by the operator";
@@ -35,7 +46,7 @@ export function AttemptList({ attempts }: { attempts: Attempt[] }): JSX.Element 
 }
 
 function AttemptEntry({ attempt }: { attempt: Attempt }): JSX.Element {
-  const { changeset_id, status, code, project, key_name, first_files, file_count, created_at } = attempt;
+  const { changeset_id, status, code, key_name, first_files, file_count, created_at } = attempt;
   // A filter's files come first. Where the diff takes several pages, it opens at the first of them.
   const start = status === "accepted" && file_count > FILES_PER_PAGE ? first_files[0]?.index : undefined;
   return (
@@ -50,15 +61,12 @@ function AttemptEntry({ attempt }: { attempt: Attempt }): JSX.Element {
         <p class="facts row">
           {code !== null && <span class="badge bad">{inWords(code)}</span>}
           {attempt.reverted_by !== null && <span class="badge warn">Reverted</span>}
+          {status === "recorded" && <span class="badge">{outcomeOf(attempt)}</span>}
           <span>
             <Text value={key_name} max={40} />
-            {project !== null && (
-              <>
-                {" in "}
-                <Text value={project} max={40} />
-              </>
-            )}
+            <Whereabouts of={attempt} />
           </span>
+          <MergedFrom attempt={attempt} />
           {first_files.map((file) => (
             <NamedFile attempt={attempt} file={file} />
           ))}
@@ -69,6 +77,15 @@ function AttemptEntry({ attempt }: { attempt: Attempt }): JSX.Element {
         {clockOf(created_at)}
       </time>
     </li>
+  );
+}
+
+export function MergedFrom({ attempt: { merged_branch, merged_by } }: { attempt: Attempt }): JSX.Element | null {
+  if (!merged_branch) return null;
+  return (
+    <span>
+      merged from <BranchName branch={merged_branch} /> by <Text value={merged_by ?? ""} max={40} />
+    </span>
   );
 }
 

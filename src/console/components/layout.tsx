@@ -5,7 +5,7 @@ import { link } from "../links.ts";
 import { Document } from "./document.tsx";
 import { Text } from "./text.tsx";
 
-const SECTIONS = { Projects: "", Activity: "/activity", Audit: "/audit", Connect: "/connect" };
+const SECTIONS = { Projects: "", Branches: "/branches", Activity: "/activity", Audit: "/audit", Connect: "/connect" };
 
 interface Props {
   caller: Caller;

@@ -1,8 +1,9 @@
 import type { JSX } from "hono/jsx/jsx-runtime";
-import type { OpenView, View } from "../../service/console/listings.ts";
+import type { OpenView, View } from "../../service/console/view.ts";
 import { changesetLink, folderLink, link } from "../links.ts";
 import { figure, momentOf } from "../text/format.ts";
 import { intentOf } from "./attempts.tsx";
+import { BranchName } from "./branch-name.tsx";
 import { Text } from "./text.tsx";
 
 const FOLDERS_LINKED = 8;
@@ -44,9 +45,21 @@ export function nameOf({ project }: View, path: string): string {
   return path.slice(path.lastIndexOf("/") + 1) || project;
 }
 
-/** Says that a page shows the past. `href` is the address of the same page in another view. */
+/** Says that a page shows the past or a branch. `href` is the address of the same page in another view. */
 export function ViewNotice({ view, href }: { view: OpenView; href: (view: View) => string }): JSX.Element | null {
-  const { project, at, latestPosition = 0, changeset } = view;
+  const { project, at, branch, latestPosition = 0, changeset } = view;
+  if (branch) {
+    return (
+      <div class="notice row spread">
+        <p>
+          <strong>On the branch</strong> <BranchName branch={branch} />
+          {branch.closed && `, which was ${branch.state}`}: main at position {figure(branch.base_position)}, with the
+          work of <Text value={branch.key_name} max={60} />.
+        </p>
+        <a href={href({ project })}>See main</a>
+      </div>
+    );
+  }
   if (at === undefined) return null;
   return (
     <div class="notice row spread">

@@ -1,7 +1,14 @@
 import type { Context } from "hono";
 import type { JSX } from "hono/jsx/jsx-runtime";
 import { z } from "zod";
-import { type Attempt, activityFeed, attemptTrend, widenedIfEmpty } from "../../service/console/activity.ts";
+import { MAIN } from "../../core/tree/branch-names.ts";
+import {
+  type Attempt,
+  activityFeed,
+  attemptTrend,
+  EVERY_BRANCH,
+  widenedIfEmpty,
+} from "../../service/console/activity.ts";
 import type { AppEnv } from "../../web/context.ts";
 import { AttemptList } from "../components/attempts.tsx";
 import { Layout } from "../components/layout.tsx";
@@ -17,6 +24,7 @@ const OUTCOMES = ["accepted", "rejected"] as const;
 const activityQuery = z
   .object({
     project: queryText.trim(),
+    branch: queryText.trim(),
     path: z.string().trim().pipe(queryPath),
     agent: queryText.trim(),
     outcome: z.enum(OUTCOMES),
@@ -29,9 +37,10 @@ type Filters = Omit<z.output<typeof activityQuery>, "before">;
 export async function activityPage(c: Context<AppEnv>): Promise<Response> {
   const { caller } = c.var;
   const { before, ...filters } = parseQuery(c, activityQuery);
-  const { project, path, agent, outcome, file } = filters;
+  const { project, branch, path, agent, outcome, file } = filters;
   const typed = { project: project || undefined, path: path || undefined, keyName: agent || undefined };
-  const filter = await widenedIfEmpty(caller, { ...typed, targetId: file });
+  const onMain = !branch || branch === MAIN;
+  const filter = await widenedIfEmpty(caller, { ...typed, branch: onMain ? undefined : branch, targetId: file });
   const [{ attempts, older }, trend] = await Promise.all([
     activityFeed(caller, filter, { status: outcome, before }),
     before === undefined ? attemptTrend(caller, filter) : undefined,
@@ -42,6 +51,9 @@ export async function activityPage(c: Context<AppEnv>): Promise<Response> {
         <h1>Activity</h1>
         <p class="row">
           {file && <a href={fileLink(file)}>Back to the file</a>}
+          {onMain && !file && (
+            <a href={link("/activity", { ...filters, branch: EVERY_BRANCH })}>See the work on branches</a>
+          )}
           {Object.keys(filters).length > 0 && <a href={link("/activity")}>Clear filters</a>}
         </p>
       </div>
@@ -70,6 +82,11 @@ export async function activityPage(c: Context<AppEnv>): Promise<Response> {
 function FilterForm({ filters, attempts }: { filters: Filters; attempts: Attempt[] }): JSX.Element {
   const fields = [
     { name: "project", label: "Project", known: attempts.flatMap(({ project }) => project ?? []) },
+    {
+      name: "branch",
+      label: `Branch (${EVERY_BRANCH} for all)`,
+      known: [EVERY_BRANCH, ...attempts.flatMap(branchNames)],
+    },
     { name: "path", label: "File or folder", known: [] },
     { name: "agent", label: "Key name", known: attempts.map(({ key_name }) => key_name) },
   ] as const;
@@ -79,7 +96,13 @@ function FilterForm({ filters, attempts }: { filters: Filters; attempts: Attempt
       {fields.map(({ name, label, known }) => (
         <label>
           {label}
-          <input name={name} value={filters[name]} list={`${name}s`} placeholder="Any" autocapitalize="off" />
+          <input
+            name={name}
+            value={filters[name]}
+            list={`${name}s`}
+            placeholder={name === "branch" ? MAIN : "Any"}
+            autocapitalize="off"
+          />
           <datalist id={`${name}s`}>
             {[...new Set<string>(known)].map((value) => (
               <option value={value} />
@@ -101,4 +124,8 @@ function FilterForm({ filters, attempts }: { filters: Filters; attempts: Attempt
       <button type="submit">Filter</button>
     </form>
   );
+}
+
+function branchNames({ branch, merged_branch }: Attempt): string[] {
+  return [branch, merged_branch].flatMap((each) => each?.name ?? []);
 }

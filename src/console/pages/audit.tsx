@@ -3,6 +3,7 @@ import type { JSX } from "hono/jsx/jsx-runtime";
 import { z } from "zod";
 import { type AuditStatus, browseAudits, type FileAudit } from "../../service/console/listings.ts";
 import type { AppEnv } from "../../web/context.ts";
+import { Whereabouts } from "../components/branch-name.tsx";
 import { Layout } from "../components/layout.tsx";
 import { NumberedPager } from "../components/pager.tsx";
 import { AuditFailure } from "../components/problems.tsx";
@@ -64,7 +65,7 @@ export async function auditPage(c: Context<AppEnv>): Promise<Response> {
 }
 
 function AuditRow({ audit }: { audit: FileAudit }): JSX.Element {
-  const { status, project, verified_version, checked_at } = audit;
+  const { status, verified_version, checked_at } = audit;
   return (
     <tr>
       <td class="status">
@@ -75,12 +76,7 @@ function AuditRow({ audit }: { audit: FileAudit }): JSX.Element {
           <Text value={audit.path} max={160} />
         </a>
         <span class="facts">
-          {project !== null && (
-            <>
-              {" in "}
-              <Text value={project} max={40} />
-            </>
-          )}
+          <Whereabouts of={audit} />
           {audit.deleted && ", deleted"}
         </span>
         {status === "failed" && (

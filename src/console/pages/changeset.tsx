@@ -1,7 +1,7 @@
 import type { Context } from "hono";
 import type { JSX } from "hono/jsx/jsx-runtime";
 import type { Caller } from "../../service/caller.ts";
-import { type Attempt, attemptsNamed } from "../../service/console/activity.ts";
+import { type Attempt, attemptsNamed, EVERY_BRANCH } from "../../service/console/activity.ts";
 import { changesOf } from "../../service/console/changes.ts";
 import {
   causesOf,
@@ -14,7 +14,8 @@ import {
 } from "../../service/console/rejection.ts";
 import type { AppEnv } from "../../web/context.ts";
 import { notFound } from "../../web/errors.ts";
-import { AttemptList, intentOf } from "../components/attempts.tsx";
+import { AttemptList, intentOf, MergedFrom, outcomeOf } from "../components/attempts.tsx";
+import { Whereabouts } from "../components/branch-name.tsx";
 import { CauseCard } from "../components/cause-card.tsx";
 import { Diff, RowTable } from "../components/diff.tsx";
 import { Layout } from "../components/layout.tsx";
@@ -22,10 +23,10 @@ import { Pager } from "../components/pager.tsx";
 import { Text } from "../components/text.tsx";
 import { callLink, changesetLink, folderLink, link, revertLink } from "../links.ts";
 import { diffPosition, parseQuery } from "../query.ts";
+import { mayRevert } from "../rights.ts";
 import type { DiffPosition } from "../text/diff-rows.ts";
 import { counted, figure, inWords, momentOf } from "../text/format.ts";
 import { fieldsOf, PageRoom, type Row, wrapped } from "../text/rows.ts";
-import { mayRevert } from "./session.tsx";
 
 const LONG_INTENT_CHARS = 120;
 
@@ -33,6 +34,13 @@ const GUESSES: Record<Exclude<RetryBasis, "parent">, string> = {
   "file and intent": "with the same intent, on one of these files or a path that the reply suggested",
   file: "on one of these files, or a path that the reply suggested. Its intent differs",
   intent: "with the same intent. Its files differ",
+};
+
+const BADGES = { accepted: "badge good", rejected: "badge bad", recorded: "badge" };
+const CONTENTS = {
+  accepted: diffOf,
+  rejected: rejectionOf,
+  recorded: () => <p class="notice">This changed the state of its branch, and no file.</p>,
 };
 
 export async function requireAttempt(c: Context<AppEnv>): Promise<Attempt> {
@@ -45,9 +53,8 @@ export async function changesetPage(c: Context<AppEnv>): Promise<Response> {
   const { caller } = c.var;
   const from = parseQuery(c, diffPosition);
   const attempt = await requireAttempt(c);
-  const content = await (attempt.status === "accepted" ? diffOf(caller, attempt, from) : rejectionOf(caller, attempt));
-  const { changeset_id, status, project, position, whole, erased, reverted_by } = attempt;
-  const revertible = status === "accepted" && project !== null && whole && !erased && reverted_by === null;
+  const content = await CONTENTS[attempt.status](caller, attempt, from);
+  const { changeset_id, project, branch, position, reverted_by } = attempt;
   const intent = intentOf(attempt);
   return c.html(
     <Layout caller={caller} title={intent} section="Activity">
@@ -60,11 +67,11 @@ export async function changesetPage(c: Context<AppEnv>): Promise<Response> {
         </div>
         <div class="row actions">
           {position !== null && (
-            <a class="button" href={folderLink({ project, at: position })}>
-              Browse files
+            <a class="button" href={folderLink({ project, branch, at: position })}>
+              {branch ? "Browse the branch" : "Browse files"}
             </a>
           )}
-          {revertible && mayRevert(caller) && (
+          {isRevertible(attempt) && mayRevert(caller, branch) && (
             <a class="button" href={revertLink(changeset_id)}>
               Revert…
             </a>
@@ -81,24 +88,27 @@ export async function changesetPage(c: Context<AppEnv>): Promise<Response> {
   );
 }
 
+function isRevertible({ status, project, branch, tool, whole, erased, reverted_by }: Attempt): boolean {
+  const stands = status === "accepted" && !erased && reverted_by === null;
+  return stands && project !== null && whole && tool !== "update" && !branch?.closed;
+}
+
+function workLink({ key_name, off_main }: Attempt): string {
+  return link("/activity", { agent: key_name, branch: off_main ? EVERY_BRANCH : undefined });
+}
+
 function Facts({ attempt }: { attempt: Attempt }): JSX.Element {
-  const { status, key_name, project, position, created_at } = attempt;
+  const { status, key_name, position, created_at } = attempt;
   return (
     <p class="facts row">
-      <span class={status === "accepted" ? "badge good" : "badge bad"}>{inWords(status)}</span>
+      <span class={BADGES[status]}>{outcomeOf(attempt)}</span>
       <span>
-        <a href={link("/activity", { agent: key_name })}>
+        <a href={workLink(attempt)}>
           <Text value={key_name} />
         </a>
-        {project !== null && (
-          <>
-            {" in "}
-            <a href={folderLink({ project })}>
-              <Text value={project} />
-            </a>
-          </>
-        )}
+        <Whereabouts of={attempt} linked />
       </span>
+      <MergedFrom attempt={attempt} />
       {position !== null && <span>Position {figure(position)}</span>}
       <time datetime={created_at}>{momentOf(created_at)}</time>
       <span>{counted(attempt.file_count, "file")}</span>
@@ -160,7 +170,7 @@ function RetryHeading({ attempt, basis }: { attempt: Attempt; basis: RetryBasis 
         {basis
           ? `A guess: this key's next attempt ${GUESSES[basis]}.`
           : "None of this key's next attempts has the same intent or files."}{" "}
-        <a href={link("/activity", { agent: attempt.key_name })}>See all its work</a>
+        <a href={workLink(attempt)}>See all its work</a>
       </p>
     </div>
   );

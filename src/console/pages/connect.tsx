@@ -5,7 +5,7 @@ import { link } from "../links.ts";
 
 export function connectPage(c: Context<AppEnv>, title = "Connect an agent"): Response | Promise<Response> {
   const { origin } = new URL(c.req.url);
-  const server = { type: "http", url: `${origin}/mcp`, headers: { Authorization: "Bearer <your key>" } };
+  const server = { type: "http", url: `${origin}/mcp`, headers: { Authorization: "Bearer <the agent's key>" } };
   return c.html(
     <Layout caller={c.var.caller} title={title} section="Connect">
       <div class="stack prose">
@@ -19,13 +19,22 @@ export function connectPage(c: Context<AppEnv>, title = "Connect an agent"): Res
           <pre>{`export PATCHDIFF_URL=${origin}\nexport PATCHDIFF_API_KEY=<your key>\npatchdiff push`}</pre>
         </section>
         <section class="card padded stack tight">
-          <h2>2. Connect an agent</h2>
-          <p class="muted">Add this to your MCP client's configuration. A key for each agent tells their work apart.</p>
+          <h2>2. Make a key for each agent</h2>
+          <p class="muted">
+            The operator runs this. With <code>--branches-only</code> the agent works on a branch named after its key,
+            and main changes only when you merge it. Without, its commits are live at once.
+          </p>
+          <pre>{`patchdiff admin keys create ${c.var.caller.key.tenant_id} agent-1 --branches-only`}</pre>
+        </section>
+        <section class="card padded stack tight">
+          <h2>3. Connect the agent</h2>
+          <p class="muted">Add this to its MCP client's configuration.</p>
           <pre>{JSON.stringify({ mcpServers: { patchdiff: server } }, null, 2)}</pre>
         </section>
         <section class="card padded stack tight">
-          <h2>3. Watch it work</h2>
+          <h2>4. Review its work</h2>
           <p class="muted">
+            <a href={link("/branches")}>Branches</a> has what waits for you to merge or decline.{" "}
             <a href={link("/activity")}>Activity</a> shows each change with its diff, and each rejection with its cause.
           </p>
         </section>

@@ -4,8 +4,10 @@ import { z } from "zod";
 import { formatRev } from "../../core/change/rev.ts";
 import { withLineEnding } from "../../core/text/canonical.ts";
 import { countLines } from "../../core/text/lines.ts";
+import type { Caller } from "../../service/caller.ts";
+import { idOfBranch } from "../../service/console/branches.ts";
 import { type FileMoment, type FileVersion, openVersion, symbolsOf } from "../../service/console/file-version.ts";
-import type { View } from "../../service/console/listings.ts";
+import { type OpenView, openBranchView, openProjectView, type View } from "../../service/console/view.ts";
 import { failure } from "../../service/replies.ts";
 import type { AppEnv } from "../../web/context.ts";
 import { HttpFailure, notFound } from "../../web/errors.ts";
@@ -17,7 +19,7 @@ import { Pager } from "../components/pager.tsx";
 import { FailedAuditNotice, UNREADABLE, UnreadableNotice } from "../components/problems.tsx";
 import { Revealed, Text } from "../components/text.tsx";
 import { PathHeading, ViewNotice } from "../components/view.tsx";
-import { changesetLink, fileLink, link } from "../links.ts";
+import { changesetLink, fileLink, folderLink, link } from "../links.ts";
 import { parseQuery, queryCount } from "../query.ts";
 import { counted, momentOf } from "../text/format.ts";
 import { pageOfText, type Row } from "../text/rows.ts";
@@ -30,6 +32,8 @@ const placeQuery = z.object({
   line: queryCount.min(1).default(1),
   part: queryCount.default(0),
   symbol: queryCount.optional(),
+  /** From which a file of main was reached. */
+  branch: z.guid().optional(),
 });
 
 async function requireVersion(c: Context<AppEnv>, moment: FileMoment): Promise<FileVersion> {
@@ -42,22 +46,23 @@ async function requireVersion(c: Context<AppEnv>, moment: FileMoment): Promise<F
 export async function filePage(c: Context<AppEnv>): Promise<Response> {
   const { caller } = c.var;
   const { version, at } = parseQuery(c, momentQuery);
-  const { symbol, ...from } = parseQuery(c, placeQuery);
+  const { symbol, branch, ...from } = parseQuery(c, placeQuery);
   const file = await requireVersion(c, { version, at });
-  const { id, project, placement, content } = file;
-  const view = at === undefined ? { project } : await requireView(caller, { project, at });
+  const { id, placement, content } = file;
+  const view = await viewAround(caller, file, at, branch);
   const symbols = await symbolsOf(caller, file);
   const { rows, previous, next } = pageOfText(content.ok ? content.target.text : "", from);
   // Further pages name the moment, so that an edit meanwhile cannot shift their lines.
   const moment = at === undefined ? { version: file.version } : { at };
-  const pageLink = (place: object): string => fileLink(id, { ...moment, ...place });
+  const pageLink = (place: object): string => fileLink(id, { ...moment, branch, ...place });
+  const onMain = file.branch ? file.origin_id : id;
   const shown = new Set(rows.map((row) => row.newLine));
   const lineLink = (line: number): string => `${shown.has(line) ? "" : pageLink({ line })}#L${line}`;
 
   return c.html(
     <Layout caller={caller} title={placement.path} section="Projects">
       <Heading file={file} view={view} />
-      <ViewNotice view={view} href={(other) => fileLink(id, { at: other.at })} />
+      <ViewNotice view={view} href={(main) => (onMain ? fileLink(onMain) : folderLink(main))} />
       <Fate file={file} />
       {file.failedAudit && <FailedAuditNotice audit={file.failedAudit} />}
       <div class={symbols.length > 0 ? "with-outline" : "stack"}>
@@ -87,6 +92,17 @@ export async function filePage(c: Context<AppEnv>): Promise<Response> {
     </Layout>,
     content.ok ? 200 : UNREADABLE_STATUS[content.code],
   );
+}
+
+async function viewAround(
+  caller: Caller,
+  { project, branch: owner }: FileVersion,
+  at: number | undefined,
+  reachedFrom: string | undefined,
+): Promise<OpenView> {
+  const branchId = owner ? idOfBranch(owner) : reachedFrom;
+  if (branchId) return requireView(openBranchView(caller, branchId));
+  return at === undefined ? { project } : requireView(openProjectView(caller, { project, at }));
 }
 
 /** With the name and the line endings that the file had then. */

@@ -1,16 +1,10 @@
 import type { Context } from "hono";
 import type { JSX } from "hono/jsx/jsx-runtime";
 import { z } from "zod";
-import type { Caller } from "../../service/caller.ts";
-import {
-  browseDeleted,
-  browseFolder,
-  type DeletedEntry,
-  type FolderEntry,
-  type OpenView,
-  openView,
-  type View,
-} from "../../service/console/listings.ts";
+import { idOfBranch } from "../../service/console/branches.ts";
+import { browseDeleted, browseFolder, type DeletedEntry, type FolderEntry } from "../../service/console/listings.ts";
+import { type OpenView, openBranchView, openProjectView } from "../../service/console/view.ts";
+import type { Outcome } from "../../service/replies.ts";
 import type { AppEnv } from "../../web/context.ts";
 import { HttpFailure } from "../../web/errors.ts";
 import { Layout } from "../components/layout.tsx";
@@ -26,32 +20,33 @@ const SHAPES = { folder: "M1.5 3h4.5l1.5 2h7v8.5h-13z", file: "M3.5 1.5h6l3 3v10
 const folderQuery = z.object({
   project: queryText.nullable().default(null),
   at: queryCount.optional(),
+  branch: z.guid().optional(),
   folder: queryPath.default(""),
   page: pageNumber,
   deleted_page: pageNumber,
 });
 
-export async function requireView(caller: Caller, wanted: View): Promise<OpenView> {
-  const opened = await openView(caller, wanted);
+export async function requireView<View>(opening: Promise<Outcome<{ view: View }>>): Promise<View> {
+  const opened = await opening;
   if (!opened.ok) throw new HttpFailure(opened.failure);
   return opened.view;
 }
 
 export async function folderPage(c: Context<AppEnv>): Promise<Response> {
   const { caller } = c.var;
-  const { folder, page, deleted_page, ...wanted } = parseQuery(c, folderQuery);
-  const [view, entries, deleted] = await Promise.all([
-    requireView(caller, wanted),
-    browseFolder(caller, wanted, folder, page),
-    browseDeleted(caller, wanted, folder, deleted_page),
+  const { folder, page, deleted_page, branch, ...wanted } = parseQuery(c, folderQuery);
+  const view = await requireView(branch ? openBranchView(caller, branch) : openProjectView(caller, wanted));
+  const [entries, deleted] = await Promise.all([
+    browseFolder(caller, view, folder, page),
+    browseDeleted(caller, view, folder, deleted_page),
   ]);
-  const href = ({ name, target_file_id }: FolderEntry | DeletedEntry): string =>
-    target_file_id ? fileLink(target_file_id, { at: view.at }) : folderLink(view, folder ? `${folder}/${name}` : name);
+  const href = ({ name, target_file_id }: FolderEntry | DeletedEntry, moment?: Moment): string =>
+    target_file_id ? fileLink(target_file_id, moment) : folderLink(view, folder ? `${folder}/${name}` : name);
   return c.html(
     <Layout caller={caller} title={nameOf(view, folder)} section="Projects">
       <div class="row spread">
         <PathHeading view={view} path={folder} />
-        {view.project !== null && <PositionForm view={view} folder={folder} />}
+        {view.project !== null && <Controls view={view} folder={folder} />}
       </div>
       <ViewNotice view={view} href={(other) => folderLink(other, folder)} />
       <div class="card">
@@ -70,11 +65,14 @@ export async function folderPage(c: Context<AppEnv>): Promise<Response> {
               {entries.items.map((entry) => (
                 <tr>
                   <td>
-                    <EntryName entry={entry} href={href(entry)} />
+                    <EntryName entry={entry} href={href(entry, momentOfEntry(view, entry))} />
+                    {entry.on_branch && <span class="badge fate good">Written on this branch</span>}
                     {entry.fate && (
                       <>
                         {" "}
-                        <span class="badge fate">{inWords(entry.fate)} since</span>
+                        <span class="badge fate">
+                          {inWords(entry.fate)} {view.branch ? "on main" : "since"}
+                        </span>
                       </>
                     )}
                   </td>
@@ -96,8 +94,27 @@ export async function folderPage(c: Context<AppEnv>): Promise<Response> {
   );
 }
 
-function PositionForm({ view, folder }: { view: OpenView; folder: string }): JSX.Element {
-  const { project, at, latestPosition } = view;
+type Moment = { at?: number; branch?: string };
+
+/** A file that a branch has not written is main's, as it was at the branch's base. */
+function momentOfEntry({ at, branch }: OpenView, { on_branch }: FolderEntry): Moment {
+  if (!branch) return { at };
+  return on_branch ? {} : { at: branch.base_position, branch: idOfBranch(branch) };
+}
+
+function Controls({ view, folder }: { view: OpenView; folder: string }): JSX.Element {
+  const { project, at, branch, latestPosition } = view;
+  const links = (
+    <>
+      <a class="button" href={link("/activity", { project, branch: branch?.name, path: folder })}>
+        History
+      </a>
+      <a class="button" href={link("/branches", { project })}>
+        Its branches
+      </a>
+    </>
+  );
+  if (branch) return <p class="row">{links}</p>;
   return (
     <form class="row versions" action={link("/files")}>
       <input type="hidden" name="project" value={project ?? ""} />
@@ -107,9 +124,7 @@ function PositionForm({ view, folder }: { view: OpenView; folder: string }): JSX
         <input type="number" name="at" min={0} max={latestPosition} value={at ?? latestPosition} />
       </label>
       <button type="submit">Show</button>
-      <a class="button" href={link("/activity", { project, path: folder })}>
-        History
-      </a>
+      {links}
     </form>
   );
 }

@@ -2,6 +2,7 @@ import type { Context } from "hono";
 import type { JSX } from "hono/jsx/jsx-runtime";
 import { z } from "zod";
 import { activityFeed } from "../../service/console/activity.ts";
+import { browseBranches } from "../../service/console/branches.ts";
 import { browseProjects, type ProjectSummary } from "../../service/console/listings.ts";
 import type { AppEnv } from "../../web/context.ts";
 import { AttemptList } from "../components/attempts.tsx";
@@ -12,6 +13,7 @@ import { NO_PROJECT } from "../components/view.tsx";
 import { folderLink, link } from "../links.ts";
 import { pageNumber, parseQuery } from "../query.ts";
 import { counted, momentOf } from "../text/format.ts";
+import { BranchList } from "./branches.tsx";
 import { connectPage } from "./connect.tsx";
 
 const LATEST_SHOWN = 6;
@@ -19,8 +21,9 @@ const LATEST_SHOWN = 6;
 export async function projectsPage(c: Context<AppEnv>): Promise<Response> {
   const { caller } = c.var;
   const query = parseQuery(c, z.object({ page: pageNumber }));
-  const [projects, latest] = await Promise.all([
+  const [projects, proposals, latest] = await Promise.all([
     browseProjects(caller, query.page),
+    browseBranches(caller, { states: ["proposed"] }, 1, LATEST_SHOWN),
     activityFeed(caller, {}, { limit: LATEST_SHOWN }),
   ]);
   if (projects.items.length === 0 && query.page === 1) return connectPage(c, "No files yet");
@@ -33,8 +36,17 @@ export async function projectsPage(c: Context<AppEnv>): Promise<Response> {
         ))}
       </ul>
       <NumberedPager page={projects} href={(page) => link("", { page })} />
+      {proposals.items.length > 0 && (
+        <>
+          <div class="row spread subhead">
+            <h2>Waiting for review</h2>
+            <a href={link("/branches")}>All branches</a>
+          </div>
+          <BranchList branches={proposals.items} />
+        </>
+      )}
       <div class="row spread subhead">
-        <h2>Latest activity</h2>
+        <h2>Latest activity on main</h2>
         <a href={link("/activity")}>All activity</a>
       </div>
       <AttemptList attempts={latest.attempts} />

@@ -7,8 +7,9 @@ import { requestKey } from "../../mcp/definition/fields.ts";
 import { type Attempt, attemptsNamed } from "../../service/console/activity.ts";
 import { previewRevert } from "../../service/console/changes.ts";
 import { causesOf, rivalsOf } from "../../service/console/rejection.ts";
+import type { ViewName } from "../../service/project/view.ts";
 import { revert } from "../../service/project/write/revert.ts";
-import { type Failure, failure, invalidArgument } from "../../service/replies.ts";
+import { type Failure, invalidArgument } from "../../service/replies.ts";
 import type { AppEnv } from "../../web/context.ts";
 import { HttpFailure } from "../../web/errors.ts";
 import { AttemptList, intentOf } from "../components/attempts.tsx";
@@ -18,9 +19,9 @@ import { Layout } from "../components/layout.tsx";
 import { Text } from "../components/text.tsx";
 import { changesetLink, revertLink } from "../links.ts";
 import { diffPosition, parseFields, parseQuery, readForm } from "../query.ts";
+import { mayRevert, notAllowed } from "../rights.ts";
 import { counted } from "../text/format.ts";
 import { requireAttempt } from "./changeset.tsx";
-import { mayRevert } from "./session.tsx";
 
 /** The tool's own advice names its arguments, which a person here cannot send. */
 const ADVICE: Record<string, string> = {
@@ -49,7 +50,7 @@ export async function revertPage(c: Context<AppEnv>): Promise<Response> {
   const from = parseQuery(c, diffPosition);
   const attempt = await requireRevertible(c);
   const id = attempt.changeset_id;
-  const preview = await previewRevert(caller, attempt.project, id, from.file);
+  const preview = await previewRevert(caller, viewOf(attempt), id, from.file);
   const isBlocked = preview.blockerIds.length > 0;
   if (!preview.ok && preview.failure.status !== "rejected") throw new HttpFailure(preview.failure);
   const causes = preview.ok ? [] : causesOf(preview.failure);
@@ -111,20 +112,22 @@ function Confirmation({ attempt, blockerIds }: { attempt: Attempt; blockerIds: s
 }
 
 export async function submitRevert(c: Context<AppEnv>): Promise<Response> {
-  const { project, changeset_id } = await requireRevertible(c);
+  const attempt = await requireRevertible(c);
   const { along_with, ...form } = parseFields(revertForm, await readForm(c));
-  const reply = await revert(c.var.caller, { ...form, project, changeset_ids: [changeset_id, ...along_with] });
+  const changeset_ids = [attempt.changeset_id, ...along_with];
+  const reply = await revert(c.var.caller, { ...form, ...viewOf(attempt), changeset_ids });
   // A logged rejection has a page too, which says why.
   if (typeof reply.changeset_id === "string") return c.redirect(changesetLink(reply.changeset_id), 303);
   throw new HttpFailure(reply as Failure);
 }
 
 async function requireRevertible(c: Context<AppEnv>): Promise<Attempt & { project: string }> {
-  if (!mayRevert(c.var.caller)) {
-    const detail = "This key is read-only, or its profile has no revert. Sign in with another key.";
-    throw new HttpFailure(failure("failed", "not_allowed", detail), 403);
-  }
   const { project, ...attempt } = await requireAttempt(c);
+  if (!mayRevert(c.var.caller, attempt.branch)) throw notAllowed("revert");
   if (project === null) throw new HttpFailure(invalidArgument("Only a change in a project can be reverted."));
   return { ...attempt, project };
+}
+
+function viewOf({ project, branch }: Attempt & { project: string }): ViewName {
+  return { project, branch: branch?.name };
 }

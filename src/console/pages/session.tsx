@@ -3,9 +3,6 @@ import { deleteCookie, getCookie, setCookie } from "hono/cookie";
 import { createMiddleware } from "hono/factory";
 import type { JSX } from "hono/jsx/jsx-runtime";
 import type { CookieOptions } from "hono/utils/cookie";
-import { toolsFor } from "../../mcp/catalog.ts";
-import revertTool from "../../mcp/tools/revert.ts";
-import type { Caller } from "../../service/caller.ts";
 import { runAsKey, withTypedKey } from "../../web/auth.ts";
 import type { AppEnv } from "../../web/context.ts";
 import { Document } from "../components/document.tsx";
@@ -58,10 +55,6 @@ export function signOut(c: Context<AppEnv>): Response {
 function endSession(c: Context): void {
   setCookie(c, cookieName(c), "", cookieOptions(c));
   deleteCookie(c, cookieName(c), cookieOptions(c));
-}
-
-export function mayRevert({ key }: Caller): boolean {
-  return toolsFor(key).includes(revertTool);
 }
 
 function SignInPage({ problem }: { problem?: string }): JSX.Element {

@@ -71,32 +71,38 @@ main.narrow { max-width: 30rem; padding-top: 12vh; }
 .card > header:last-child { border: 0; }
 .notice { padding: .75rem 1rem; border-radius: 8px; background: var(--accent-wash); }
 .card > .notice { border-radius: 0; }
+.notice.good { background: var(--good-wash); }
 .notice.warn { background: var(--warn-wash); }
 .notice.bad { background: var(--bad-wash); }
 .empty { padding: 2.5rem 1rem; color: var(--muted); text-align: center; }
 .badge { flex: none; max-width: 100%; padding: .1rem .55rem; border-radius: 1rem; background: var(--sunken); color: var(--muted); font-size: .8rem; font-weight: 550; }
+.badge.accent { background: var(--accent-wash); color: var(--accent); }
 .badge.good { background: var(--good-wash); color: var(--good); }
 .badge.bad { background: var(--bad-wash); color: var(--bad); }
 .badge.warn { background: var(--warn-wash); color: var(--warn); }
 
 label { display: grid; gap: .25rem; color: var(--muted); font-size: .87rem; font-weight: 500; }
-input, select, button, .button { height: 2.4rem; padding: 0 .75rem; border: 1px solid var(--edge); border-radius: 7px; background: var(--surface); color: var(--ink); font: inherit; font-size: 1rem; font-weight: 400; }
-input, select { width: 100%; min-width: 0; }
+input, select, textarea, button, .button { height: 2.4rem; padding: 0 .75rem; border: 1px solid var(--edge); border-radius: 7px; background: var(--surface); color: var(--ink); font: inherit; font-size: 1rem; font-weight: 400; }
+input, select, textarea { width: 100%; min-width: 0; }
+textarea { height: auto; min-height: 2.4rem; padding-block: .38rem; resize: vertical; field-sizing: content; }
+.choice { display: flex; align-items: center; gap: .4rem; color: var(--ink); }
+.choice input { width: auto; height: auto; }
 button, .button { display: inline-flex; flex: none; align-items: center; justify-content: center; padding: 0 1rem; font-size: .93rem; font-weight: 550; text-decoration: none; white-space: nowrap; cursor: pointer; }
 button:hover, .button:hover { background: var(--sunken); }
 button.primary { border-color: transparent; background: var(--accent); color: var(--surface); }
 button.primary:hover { filter: brightness(1.1); }
+button.danger { border-color: var(--bad); color: var(--bad); }
 button.quiet { padding: 0 .5rem; border: 0; color: var(--muted); font-weight: 500; }
 
 @media (max-width: 44rem) {
   h1 { font-size: 1.3rem; }
   main.stack { padding: 1.25rem .8rem 3rem; }
-  input, select { font-size: 16px; }
+  input, select, textarea { font-size: 16px; }
   .padded { padding: 1rem; }
   .titled { flex-direction: column; }
   .masthead > div { column-gap: 1rem; padding: 0 .8rem; }
   .brand { min-height: 3rem; }
-  .masthead nav { order: 1; width: 100%; }
+  .masthead nav { order: 1; width: 100%; justify-content: space-between; gap: 0 .5rem; }
   .masthead nav a { padding: .6rem 0; }
 }
 `;

@@ -22,7 +22,7 @@ export const lists = `
 .projects { display: grid; grid-template-columns: repeat(auto-fill, minmax(min(20rem, 100%), 1fr)); gap: 1.1rem; }
 .projects h2 a { color: inherit; font-size: 1.15rem; text-decoration: none; }
 
-.filters { display: grid; grid-template-columns: 1fr 1.5fr 1fr 1fr auto; align-items: end; gap: .7rem; }
+.filters { display: grid; grid-template-columns: 1fr 1fr 1.5fr 1fr 1fr auto; align-items: end; gap: .7rem; }
 .day { padding: .4rem 1rem; background: var(--sunken); color: var(--muted); font-size: .82rem; }
 .entry { display: grid; grid-template-columns: auto minmax(0, 1fr) auto; gap: .8rem; padding: .75rem 1rem; }
 .entry + .entry { border-top: 1px solid var(--rule); }
@@ -33,6 +33,18 @@ export const lists = `
 .entry code { font-size: .8rem; }
 .outcome { width: 1.4rem; height: 1.4rem; border-radius: 50%; background: var(--good-wash); fill: none; stroke: var(--good); stroke-width: 1.7; stroke-linecap: round; stroke-linejoin: round; }
 .outcome.rejected { background: var(--bad-wash); stroke: var(--bad); }
+.outcome.recorded { background: var(--accent-wash); stroke: var(--accent); }
+
+.branch { text-decoration: none; }
+.branch:hover { text-decoration: underline; }
+.branch-entry { grid-template-columns: 5.6rem minmax(0, 1fr); }
+.message { white-space: pre-wrap; }
+.review > * + * { border-top: 1px solid var(--rule); }
+.review > form + form { padding-block: .8rem; }
+.review summary { padding: .6rem 1.25rem; outline-offset: -3px; }
+.review details form { padding-top: 0; }
+.findings { display: grid; gap: .4rem; }
+.findings:empty { display: none; }
 
 .trend { display: grid; grid-template-columns: minmax(0, 2fr) minmax(0, 1fr); gap: 1.1rem; }
 .chart { display: block; width: 100%; height: 6.5rem; border-top: 1px dashed var(--rule); border-bottom: 1px solid var(--edge); }
@@ -45,7 +57,7 @@ rect.rejected { fill: var(--bad-bar); }
 
 @media (max-width: 44rem) {
   .filters { grid-template-columns: 1fr 1fr; }
-  .filters button { grid-column: span 2; }
+  .branch-entry { grid-template-columns: minmax(0, 1fr); gap: .3rem; }
   .trend { grid-template-columns: minmax(0, 1fr); }
   .listing th, .listing td, .entry { padding-inline: .7rem; }
   .listing .status { padding-right: 0; }

@@ -79,7 +79,7 @@ export async function planMerge(
   if (failures.length > 0) return { reply: await refusal(caller, failures) };
 
   const changes = planned.map(({ change }) => change);
-  const intent = message ?? branch.message ?? (await joinedIntents(caller, branch));
+  const intent = message ?? (await defaultMessage(caller, branch));
   const set = { state: "merged" as const, message: intent, merge_changeset_id: changesetId };
   return {
     reply: { status: "accepted", state: "merged", ...receiptOf(changes) },
@@ -177,7 +177,8 @@ function linkOfCreated({ file, head }: Merging, planned: (FileToCheck & Merging)
   return origin_id && !file.origin_id ? [{ target_file_id: file.target_file_id, origin_id }] : [];
 }
 
-async function joinedIntents(caller: Caller, branch: Branch): Promise<string> {
+export async function defaultMessage(caller: Caller, branch: Branch): Promise<string> {
+  if (branch.message !== null) return branch.message;
   const intents = await listIntents(caller.db, branch.store, INTENTS_JOINED);
   return headOf(intents.join("\n"), LIMITS.intentChars) || `Merge ${branch.name}`;
 }

@@ -2,6 +2,7 @@ import {
   type Attempt,
   type AttemptFilter,
   countAttempts,
+  EVERY_BRANCH,
   findAttempts,
   type HourlyCount,
   listAttempts,
@@ -9,6 +10,7 @@ import {
 import type { Caller } from "../caller.ts";
 
 export type { Attempt, AttemptFilter };
+export { EVERY_BRANCH };
 
 const ATTEMPTS_PER_PAGE = 40;
 
@@ -30,8 +32,8 @@ export async function activityFeed(
 
 /** A path that names no file or folder of any attempt is taken as a part of one, as a bare file name is. */
 export async function widenedIfEmpty({ db }: Caller, filter: AttemptFilter): Promise<AttemptFilter> {
-  const { project, path } = filter;
-  if (path === undefined || (await listAttempts(db, { project, path }, { limit: 1 })).length > 0) return filter;
+  const { project, branch, path } = filter;
+  if (path === undefined || (await listAttempts(db, { project, branch, path }, { limit: 1 })).length > 0) return filter;
   return { ...filter, path: undefined, pathPart: path };
 }
 

@@ -7,6 +7,7 @@ import { stopsAround } from "../commit/bridges.ts";
 import { load } from "../commit/state.ts";
 import { busy } from "../failures.ts";
 import { deltaOf, type FileDelta, leadingBatch, loadDeltas } from "../project/deltas.ts";
+import type { ViewName } from "../project/view.ts";
 import { revert } from "../project/write/revert.ts";
 import { type Failure, isFailure, type Reply } from "../replies.ts";
 import { asUnreadable, type Unreadable } from "./file-version.ts";
@@ -76,14 +77,9 @@ export type RevertPreview = { blockerIds: string[] } & (
 );
 
 /** What reverting a changeset, and all that is in its way, would do now. */
-export async function previewRevert(
-  caller: Caller,
-  project: string,
-  id: string,
-  first: number,
-): Promise<RevertPreview> {
+export async function previewRevert(caller: Caller, view: ViewName, id: string, first: number): Promise<RevertPreview> {
   const tryOut = (changeset_ids: string[]): Promise<Reply> =>
-    revert(caller, { project, changeset_ids, intent: "Preview", dry_run: true });
+    revert(caller, { ...view, changeset_ids, intent: "Preview", dry_run: true });
   const alone = await tryOut([id]);
   const blockerIds = isFailure(alone) ? blockersOf(alone) : [];
   const ids = [id, ...blockerIds];

@@ -38,7 +38,8 @@ export interface FileVersion extends Omit<FileState, "deleted_by"> {
 export async function openVersion(caller: Caller, id: string, moment: FileMoment): Promise<FileVersion | undefined> {
   const state = await findFileState(caller.db, id, moment);
   if (!state || state.version === null || state.version > state.latest_version) return undefined;
-  const { version, placement, deleted_by } = state;
+  const { version, placement, deleted_by, origin_id } = state;
+  if (origin_id !== null && version < state.first_version) return openVersion(caller, origin_id, { version });
   const layOutside = moment.at !== undefined && placement === null;
   const [content, [deletion], [failedAudit]] = await Promise.all([
     layOutside ? OUTSIDE_SCOPE : loadVersion(caller, id, version),

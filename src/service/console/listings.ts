@@ -1,14 +1,11 @@
-import { type Attempt, findAttemptAt } from "../../store/attempts.ts";
 import {
   type DeletedEntry,
   type FolderEntry,
-  findLatestPosition,
   listDeleted,
   listFolder,
   type ProjectSummary,
   type Slice,
   summarizeProjects,
-  type View,
 } from "../../store/directory.ts";
 import {
   type AuditCount,
@@ -18,9 +15,9 @@ import {
   listFileAudits,
 } from "../../store/file-audits.ts";
 import type { Caller } from "../caller.ts";
-import { type Failure, failure, invalidArgument } from "../replies.ts";
+import type { OpenView } from "./view.ts";
 
-export type { AuditStatus, DeletedEntry, FileAudit, FolderEntry, ProjectSummary, View };
+export type { AuditStatus, DeletedEntry, FileAudit, FolderEntry, ProjectSummary };
 
 const PROJECTS_PER_PAGE = 60;
 const ENTRIES_PER_PAGE = 200;
@@ -33,7 +30,7 @@ export interface Page<Item> {
   hasMore: boolean;
 }
 
-async function pageOf<Item>(
+export async function pageOf<Item>(
   number: number,
   size: number,
   fetchSlice: (slice: Slice) => Promise<Item[]>,
@@ -46,44 +43,24 @@ export function browseProjects({ db }: Caller, page: number): Promise<Page<Proje
   return pageOf(page, PROJECTS_PER_PAGE, (slice) => summarizeProjects(db, slice));
 }
 
-export interface OpenView extends View {
-  latestPosition?: number;
-  /** The one that took the position `at`, if the key may see it. */
-  changeset?: Attempt;
-}
-
-export async function openView(
+export function browseFolder(
   { db }: Caller,
-  { project, at }: View,
-): Promise<{ ok: true; view: OpenView } | { ok: false; failure: Failure }> {
-  if (project === null) return { ok: true, view: { project } };
-  const [latestPosition, changeset] = await Promise.all([
-    findLatestPosition(db, project),
-    at === undefined ? undefined : findAttemptAt(db, project, at),
-  ]);
-  if (latestPosition === undefined) {
-    return { ok: false, failure: failure("not_found", "not_found", "This key can see no such project.") };
-  }
-  if (at !== undefined && at > latestPosition) {
-    const detail = `The project has no position ${at} yet. Its latest is ${latestPosition}.`;
-    return { ok: false, failure: invalidArgument(detail, "unknown_position") };
-  }
-  return { ok: true, view: { project, at, latestPosition, changeset } };
+  { source }: OpenView,
+  folder: string,
+  page: number,
+): Promise<Page<FolderEntry>> {
+  return pageOf(page, ENTRIES_PER_PAGE, (slice) => listFolder(db, source, folder, slice));
 }
 
-export function browseFolder({ db }: Caller, view: View, folder: string, page: number): Promise<Page<FolderEntry>> {
-  return pageOf(page, ENTRIES_PER_PAGE, (slice) => listFolder(db, view, folder, slice));
-}
-
-/** Only a project as it is now has any. */
+/** A view of the past has none, and a branch only those that it deleted. */
 export function browseDeleted(
   { db }: Caller,
-  { project, at }: View,
+  { source }: OpenView,
   folder: string,
   page: number,
 ): Promise<Page<DeletedEntry>> {
   return pageOf(page, ENTRIES_PER_PAGE, async (slice) =>
-    project === null || at !== undefined ? [] : listDeleted(db, project, folder, slice),
+    !source || source.at !== undefined ? [] : listDeleted(db, source.project, folder, slice),
   );
 }
 

@@ -49,7 +49,13 @@ async function makeFile(
   const edit = await owner.call("submit_edits", { target_file_id, intent: mark, expected_target_version: 0, edits });
   const single = await owner.call("observe_scope", { target_file_id, symbol_name: "run" });
   const bundle = await owner.call("observe_scopes", { target_file_id, selections: [{ symbol_name: "run" }] });
+  const [opened] = await service.sql(
+    `select split_part(store, '/', 2) as "branchId", position from branches
+      where store = (select project from cloud_target_files where target_file_id = $1)`,
+    [target_file_id],
+  );
   return {
+    ...opened,
     project,
     branch,
     path,
@@ -88,11 +94,13 @@ const ROWS = [
   ...Object.entries(TOOL_ROWS).map(([name, { writes, calls }]) => ({
     name,
     writes,
+    needsBranch: false,
     requests: (caller: Holder, file: File) => calls(file).map((args) => () => callTool(caller, name, args)),
   })),
-  ...Object.entries(ROUTE_ROWS).map(([name, { writes, calls }]) => ({
+  ...Object.entries(ROUTE_ROWS).map(([name, { writes, needsBranch, calls }]) => ({
     name,
     writes,
+    needsBranch,
     requests: (caller: Holder, file: File) => calls(file).map((call) => () => callRoute(caller.key, name, call)),
   })),
 ];
@@ -152,7 +160,7 @@ describe("keys that must not reach a file", () => {
     };
   });
 
-  test.each(ROWS)("$name", async ({ name, writes, requests }) => {
+  test.each(ROWS)("$name", async ({ name, writes, needsBranch, requests }) => {
     const answers = (caller: Holder, file: File) => Promise.all(requests(caller, file).map((send) => send()));
     const all = Object.values(files);
     const before = await storedData(tenantId);
@@ -177,7 +185,7 @@ describe("keys that must not reach a file", () => {
       }
     }
     if (writes) {
-      for (const answer of await answers(keys.readOnly, files.besidePrefix))
+      for (const answer of await answers(keys.readOnly, needsBranch ? files.onBranch : files.besidePrefix))
         expect(succeeded(answer), answer.sent).toBe(false);
     }
     expect(await storedData(tenantId)).toEqual(before);
@@ -204,7 +212,7 @@ describe("keys that must not reach a file", () => {
     // The row is a real way in: it works for a key with the right.
     const [first] = requests(
       writes ? keys.path : keys.readOnly,
-      await makeFile(keys.owner, "app", `src/${crypto.randomUUID()}.py`, "open"),
+      await makeFile(keys.owner, "app", `src/${crypto.randomUUID()}.py`, "open", needsBranch ? "inside" : undefined),
     );
     const allowed = (await first?.()) as Answer;
     expect(succeeded(allowed), `${allowed.sent}\n${allowed.text}`).toBe(true);

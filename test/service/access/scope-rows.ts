@@ -5,6 +5,8 @@ export type File = {
   project: string | undefined;
   /** Set for a file that only this branch has. */
   branch?: string;
+  branchId?: string;
+  position?: number;
   path: string;
   id: string;
   rev: string;
@@ -130,7 +132,7 @@ export const TOOL_ROWS: Record<string, ToolRow> = {
 };
 
 export type RouteCall = { url: string; json?: object; form?: Record<string, string> };
-type RouteRow = { writes?: true; calls(file: File): RouteCall[] };
+type RouteRow = { writes?: true; needsBranch?: true; calls(file: File): RouteCall[] };
 
 const urls = (make: (file: File) => string[]): RouteRow => ({ calls: (f) => make(f).map((url) => ({ url })) });
 const entriesCursor = (f: File) =>
@@ -168,7 +170,19 @@ export const ROUTE_ROWS: Record<string, RouteRow> = {
     `/console/files?project=${f.project ?? ""}&folder=${f.path.split("/")[0]}`,
     `/console/files?project=${f.project ?? ""}`,
     `/console/files?project=${f.project ?? ""}&at=1`,
+    `/console/files?branch=${f.branchId}&folder=${f.path.split("/")[0]}`,
   ]),
+  "GET /console/branches": urls((f) => ["/console/branches", `/console/branches?project=${f.project}&show=closed`]),
+  "GET /console/branches/:id": { ...urls((f) => [`/console/branches/${f.branchId}`]), needsBranch: true },
+  "POST /console/branches/:id": {
+    writes: true,
+    needsBranch: true,
+    calls: (f) =>
+      ["decline", "update", "merge", "discard"].map((action) => ({
+        url: `/console/branches/${f.branchId}`,
+        form: { action, expected_position: `${f.position}`, client_request_id: crypto.randomUUID() },
+      })),
+  },
   "GET /console/files/:id": urls((f) => [
     `/console/files/${f.id}`,
     `/console/files/${f.id}?version=0`,
@@ -180,7 +194,11 @@ export const ROUTE_ROWS: Record<string, RouteRow> = {
     `/console/files/${f.id}/download?at=1`,
   ]),
   "GET /console/changesets/:id/call": urls((f) => [`/console/changesets/${f.changesetId}/call`]),
-  "GET /console/activity": urls((f) => ["/console/activity", `/console/activity?path=${f.path}`]),
+  "GET /console/activity": urls((f) => [
+    "/console/activity",
+    `/console/activity?path=${f.path}`,
+    "/console/activity?branch=*",
+  ]),
   "GET /console/changesets/:id": urls((f) => [`/console/changesets/${f.changesetId}`]),
   "GET /console/changesets/:id/revert": {
     ...urls((f) => [`/console/changesets/${f.changesetId}/revert`]),

@@ -1,0 +1,97 @@
+import { z } from "zod";
+import {
+  type BranchFilter,
+  type BranchLabel,
+  idOfBranch,
+  type ListedBranch,
+  listBranchesToReview,
+} from "../../store/branches.ts";
+import { findFailedAudits } from "../../store/file-audits.ts";
+import { listNetChanges, type NetChange, type Side } from "../../store/views.ts";
+import type { Conflict } from "../branch/conflicts.ts";
+import { planMerge } from "../branch/merge.ts";
+import type { Caller } from "../caller.ts";
+import { netDeltas } from "../project/net-diff.ts";
+import { isFailure } from "../replies.ts";
+import { type ChangedFiles, FILES_PER_PAGE, type FileChange } from "./changes.ts";
+import { type Page, pageOf } from "./listings.ts";
+
+export type { BranchLabel, Conflict, ListedBranch };
+export { idOfBranch };
+
+const BRANCHES_PER_PAGE = 50;
+/** More than a branch may change. */
+const EVERY_FILE = 10_000;
+
+export function browseBranches(
+  { db }: Caller,
+  filter: BranchFilter,
+  page: number,
+  size: number = BRANCHES_PER_PAGE,
+): Promise<Page<ListedBranch>> {
+  return pageOf(page, size, (slice) => listBranchesToReview(db, filter, slice));
+}
+
+/** How a branch differed from its base at one of its positions, from the file `first` on. */
+export async function netChangesOf(
+  caller: Caller,
+  { store }: ListedBranch,
+  position: number,
+  first: number,
+): Promise<ChangedFiles> {
+  const all = await listNetChanges(caller.db, { project: store, from: 0, to: position, fromBase: true }, 0, EVERY_FILE);
+  const page = all.slice(first, first + FILES_PER_PAGE);
+  const failedAudits = await findFailedAudits(
+    caller.db,
+    page.map((change) => lastSide(change).id),
+  );
+  const files: FileChange[] = [];
+  for await (const delta of netDeltas(caller, page)) {
+    const { id, version } = lastSide(page[files.length] as NetChange);
+    const failedAudit = failedAudits.find((audit) => audit.target_file_id === id);
+    files.push({ ...delta, targetId: id, version, failedAudit });
+  }
+  return { paths: all.map((change) => lastSide(change).placement.path), files };
+}
+
+function lastSide({ before, after }: NetChange): Side {
+  return (after ?? before) as Side;
+}
+
+const warning = z.object({
+  code: z.string(),
+  path: z.string(),
+  line: z.int().nullish(),
+  detail: z.string().optional(),
+});
+
+/** What a merge would meet now. */
+export interface Outlook {
+  /** `unresolved`: an update left the conflicts on the branch. `refused`: the merge itself would meet them. */
+  verdict: "clean" | "unresolved" | "refused";
+  /** `keepable` ones give way if the merge lists their path in `keep`. */
+  conflicts: (Conflict & { keepable: boolean })[];
+  conflictsOmitted: number;
+  /** The cause of a refusal that names no conflict. */
+  problem?: string;
+  warnings: z.infer<typeof warning>[];
+}
+
+export async function outlookOf(caller: Caller, branch: ListedBranch): Promise<Outlook> {
+  const { reply } = await planMerge(caller, branch, branch.main_position, crypto.randomUUID(), {});
+  if (!isFailure(reply)) {
+    return { verdict: "clean", conflicts: [], conflictsOmitted: 0, warnings: warning.array().parse(reply.warnings) };
+  }
+  const isUnresolved = reply.code === "unresolved_conflict";
+  const conflicts = ((reply.conflicts ?? []) as Conflict[]).map((conflict) => ({
+    ...conflict,
+    keepable: conflict.kind === "syntax" || (isUnresolved && conflict.kind !== "text"),
+  }));
+  return {
+    verdict: isUnresolved ? "unresolved" : "refused",
+    conflicts,
+    conflictsOmitted: Number(reply.conflicts_omitted ?? 0),
+    problem: conflicts.length === 0 ? reply.failure_detail : undefined,
+    warnings: [],
+  };
+}

@@ -1,0 +1,54 @@
+import { type Attempt, findAttemptAt } from "../../store/attempts.ts";
+import { type BranchLabel, findBranchById, type ListedBranch } from "../../store/branches.ts";
+import type { FileSource } from "../../store/views.ts";
+import type { Caller } from "../caller.ts";
+import { unknownProject } from "../project/projects.ts";
+import { openView } from "../project/view.ts";
+import { failure, invalidArgument, type Outcome } from "../replies.ts";
+
+/**
+ * What a page browses. Unlike a tool's view, it can be of a branch that has closed, and a null project stands for the
+ * targets that have none.
+ */
+export interface View {
+  project: string | null;
+  at?: number;
+  branch?: BranchLabel | null;
+}
+
+export interface OpenView extends View {
+  source?: FileSource;
+  branch?: ListedBranch;
+  latestPosition?: number;
+  /** The one that took the position `at`, if the key may see it. */
+  changeset?: Attempt;
+}
+
+export async function openProjectView(caller: Caller, { project, at }: View): Promise<Outcome<{ view: OpenView }>> {
+  if (project === null) return { ok: true, view: { project } };
+  const [opened, unknown, changeset] = await Promise.all([
+    openView(caller, { project, at }),
+    project.includes("/") || unknownProject(caller, project),
+    at === undefined ? undefined : findAttemptAt(caller.db, project, at),
+  ]);
+  if (unknown) return missing("project");
+  if (!opened.ok) {
+    const detail = `The project has no position ${at} yet. Its latest is ${opened.failure.position}.`;
+    return { ok: false, failure: invalidArgument(detail, opened.failure.code) };
+  }
+  const { source, main_position: latestPosition } = opened.view;
+  return { ok: true, view: { project, at, source, latestPosition, changeset } };
+}
+
+export async function openBranchView(
+  { db }: Caller,
+  id: string,
+): Promise<Outcome<{ view: OpenView & { branch: ListedBranch } }>> {
+  const branch = await findBranchById(db, id);
+  if (!branch) return missing("branch");
+  return { ok: true, view: { project: branch.project, branch, source: { project: branch.store } } };
+}
+
+function missing(what: string): Outcome<never> {
+  return { ok: false, failure: failure("not_found", "not_found", `This key can see no such ${what}.`) };
+}
