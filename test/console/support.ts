@@ -23,7 +23,7 @@ async function shown(response: Response) {
     text: plain(html),
     all,
     heading: all(/<h1[^>]*>(.*?)<\/h1>/)[0],
-    intents: all(/<li class="entry">.*?<a [^>]*>(.*?)<\/a>/),
+    intents: all(/<li class="entry[^"]*">.*?<a [^>]*>(.*?)<\/a>/),
     rows: all(/<td class="text">(.*?)<\/td>/),
     source: all(/<pre class="source">(.*?)<\/pre>/)[0],
     previous: all(/rel="prev" href="\/console([^"]*)"/)[0],
