@@ -5,6 +5,9 @@ const MIB = 1024 * KIB;
 export const LIMITS = {
   requestBodyBytes: 16 * MIB,
   replyBytes: 64 * KIB,
+  /** Claude Code hides a result of over 50,000 characters from the model, and cuts an error at about 11,000. */
+  projectReplyBytes: 49_000,
+  rejectionBytes: 10_500,
   targetBytes: 4 * MIB,
   loadedBytesPerCall: 8 * MIB,
   /** New text for files that exist. A few edits with `expected_count` could otherwise write gigabytes. */

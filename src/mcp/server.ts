@@ -7,12 +7,14 @@ import {
 } from "@modelcontextprotocol/server";
 import manifest from "../../package.json" with { type: "json" };
 import { headOf } from "../core/text/offsets.ts";
+import { JSON_REPLY } from "../core/wire/v1.ts";
 import type { Caller } from "../service/caller.ts";
 import { describeError, failureOf } from "../service/failures.ts";
 import { type Failure, invalidArgument, isFailure, type Reply } from "../service/replies.ts";
 import { toolsFor } from "./catalog.ts";
 import type { Arguments } from "./definition/arguments.ts";
 import type { Tool } from "./definition/tool.ts";
+import { instructionsFor } from "./instructions.ts";
 
 /** What the log may know of a call. */
 export interface CallSummary {
@@ -27,7 +29,10 @@ export type CallObserver = (summary: CallSummary) => void;
 /** A server for one request, which shows and runs only the tools of the caller's key. */
 export function createServer(caller: Caller, observe: CallObserver): Server {
   const tools = toolsFor(caller.key);
-  const server = new Server({ name: manifest.name, version: manifest.version }, { capabilities: { tools: {} } });
+  const server = new Server(
+    { name: manifest.name, version: manifest.version },
+    { capabilities: { tools: {} }, instructions: instructionsFor(caller, tools) },
+  );
   server.setRequestHandler("tools/list", () => ({ tools: tools.map((tool) => tool.listing) }) as ListToolsResult);
   server.setRequestHandler("tools/call", async ({ params }): Promise<CallToolResult> => {
     const tool = tools.find(({ listing }) => listing.name === params.name);
@@ -42,7 +47,9 @@ export function createServer(caller: Caller, observe: CallObserver): Server {
       : { reply: unavailable(params.name, tools) };
     const code = isFailure(reply) ? reply.code : undefined;
     observe({ tool: tool?.listing.name, outcome: reply.status, code, error });
-    return { content: [{ type: "text", text: JSON.stringify(reply) }], ...(code !== undefined && { isError: true }) };
+    const wantsText = caller.responseMode === "text" && params._meta?.[JSON_REPLY] !== true;
+    const text = (wantsText && tool?.text?.(reply, params.arguments ?? {})) || JSON.stringify(reply);
+    return { content: [{ type: "text", text }], ...(code !== undefined && { isError: true }) };
   });
   return server;
 }

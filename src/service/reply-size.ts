@@ -4,6 +4,8 @@ import { codePointLength, headOf, utf8Length } from "../core/text/offsets.ts";
 /** What a reply's lists may fill, leaving room for the fields around them. */
 export const LIST_BYTES = LIMITS.replyBytes - 4096;
 
+export const PROJECT_LIST_BYTES = LIMITS.projectReplyBytes - 1024;
+
 export function jsonBytes(value: unknown): number {
   return utf8Length(JSON.stringify(value));
 }
@@ -32,10 +34,10 @@ export function shareBudget(claims: number[], budget: number): number[] {
   return claims.map((claim) => Math.min(claim, share));
 }
 
-/** A long head of the text that takes at most `maxBytes` as a JSON string. */
-export function headWithin(text: string, maxBytes: number): string {
+/** A long head of the text that takes at most `maxBytes` as a JSON string, or by another measure. */
+export function headWithin(text: string, maxBytes: number, bytesOf: (text: string) => number = jsonBytes): string {
   let head = headOf(text, Math.max(0, maxBytes));
-  for (let bytes = jsonBytes(head); bytes > maxBytes && head !== ""; bytes = jsonBytes(head)) {
+  for (let bytes = bytesOf(head); bytes > maxBytes && head !== ""; bytes = bytesOf(head)) {
     head = headOf(head, Math.floor((codePointLength(head) * Math.max(0, maxBytes)) / bytes));
   }
   return head;

@@ -3,7 +3,7 @@ import type { Db } from "./database.ts";
 import { asUuid, timestamp, valueRow } from "./rows.ts";
 
 export const PROFILES = ["agent", "observed", "observed_v2", "full"] as const;
-export const RESPONSE_MODES = ["detailed", "compact"] as const;
+export const RESPONSE_MODES = ["detailed", "compact", "text"] as const;
 
 const apiKey = z.object({
   key_id: z.string(),

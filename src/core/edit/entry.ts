@@ -18,7 +18,11 @@ const sentEntry = z.strictObject({
 });
 
 /** One file of a commit. Blank values are filled-in defaults unless nothing else in the entry acts. */
-export const entrySchema = sentEntry.transform(({ content, executable, ...entry }): z.infer<typeof sentEntry> => {
+export const entrySchema = sentEntry.transform((sent): z.infer<typeof sentEntry> => {
+  const { path: _path, rev: _rev, line_endings, ...others } = sent;
+  // "none" is the first value of its enum, which is what a host fills in.
+  const isFilled = line_endings === "none" && Object.keys(others).length > 0;
+  const { content, executable, ...entry } = isFilled ? { ...sent, line_endings: undefined } : sent;
   const setsAttribute = entry.rev !== undefined && (executable || entry.clear_executable || entry.line_endings);
   const acts = Boolean(entry.edits || entry.move_to || entry.delete || entry.pin || setsAttribute);
   const clears = executable === false && !acts && content === undefined;

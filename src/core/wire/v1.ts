@@ -65,3 +65,6 @@ export const fileChangeSchema = z.object({
   placement: placementSchema,
 });
 export type FileChange = z.infer<typeof fileChangeSchema>;
+
+/** Set to true in the `_meta` of a tool call, it asks for JSON whatever the key's response mode. */
+export const JSON_REPLY = "patchdiff/json";

@@ -10,12 +10,12 @@ export type Arguments = Record<string, unknown>;
 const BLANK_MAY_ACT = new Set(["content", "replace", "replacement", "executable"]);
 const ISSUES_SHOWN = 5;
 
+/** `normal` has been through `normalize`. */
 export function parseArguments<Input extends z.ZodType>(
   input: Input,
   schema: JsonSchema,
-  sent: Arguments,
+  normal: Arguments,
 ): { ok: true; value: z.output<Input> } | { ok: false; failure: Failure } {
-  const normal = normalize(sent, schema);
   const result = input.safeParse(normal, {
     error: (issue) => (issue.code === "invalid_type" && issue.input === undefined ? "required" : undefined),
   });
@@ -25,10 +25,10 @@ export function parseArguments<Input extends z.ZodType>(
 }
 
 /** Undoes what hosts and models do to arguments: values sent as JSON strings, and optional ones filled with blanks. */
-function normalize(sent: unknown, schema: JsonSchema): unknown {
+export function normalize(sent: unknown, schema: JsonSchema, zeroIsBlank: boolean): unknown {
   const value = typeof sent === "string" && schema.type !== "string" ? decoded(sent) : sent;
   const { items } = schema;
-  if (Array.isArray(value)) return items ? value.map((item) => normalize(item, items)) : value;
+  if (Array.isArray(value)) return items ? value.map((item) => normalize(item, items, zeroIsBlank)) : value;
   if (typeof value !== "object" || value === null) return value;
 
   const properties = propertiesOf(schema);
@@ -37,9 +37,10 @@ function normalize(sent: unknown, schema: JsonSchema): unknown {
     Object.entries(value).flatMap(([name, member]) => {
       const declared = properties.get(name);
       if (!declared) return [[name, member]];
-      const normal = normalize(member, declared);
+      const normal = normalize(member, declared, zeroIsBlank);
       const keepsBlank = required.includes(name) || (BLANK_MAY_ACT.has(name) && typeof normal === declared.type);
-      return normal === null || (isBlank(normal) && !keepsBlank) ? [] : [[name, normal]];
+      const blank = isBlank(normal) || (zeroIsBlank && normal === 0);
+      return normal === null || (blank && !keepsBlank) ? [] : [[name, normal]];
     }),
   );
 }

@@ -35,12 +35,7 @@ export const project = projectName.optional().describe('Default: the key\'s, or 
 
 export const branch = branchName.optional().describe("Default: the key's, or main");
 
-/** 0 is what a host sends for an argument that it was made to fill. */
-export const position = z
-  .int32()
-  .nonnegative()
-  .transform((sent) => sent || undefined)
-  .optional();
+export const position = z.int32().nonnegative().optional();
 
 /** What the tools that show files take. */
 export const viewFields = { project, branch, at: position.describe("Show main at this position") };

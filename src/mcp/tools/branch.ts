@@ -5,6 +5,7 @@ import { branchCursor } from "../../service/branch/describe.ts";
 import { storableText } from "../../service/names.ts";
 import { branch, intent, NEXT_CURSOR, position, project, requestKey } from "../definition/fields.ts";
 import { defineTool } from "../definition/tool.ts";
+import { branchText } from "../text/changes.ts";
 
 export default defineTool({
   name: "branch",
@@ -23,5 +24,6 @@ export default defineTool({
     cursor: branchCursor.optional().describe(NEXT_CURSOR),
   }),
   example: { action: "merge", branch: "fix-login", message: "Fix the login" },
+  asText: branchText,
   run: branchAction,
 });

@@ -3,6 +3,7 @@ import { entrySchema } from "../../core/edit/entry.ts";
 import { commit } from "../../service/project/write/commit.ts";
 import { changesetFields, position } from "../definition/fields.ts";
 import { defineTool } from "../definition/tool.ts";
+import { receiptText } from "../text/changes.ts";
 
 export default defineTool({
   name: "commit",
@@ -29,5 +30,6 @@ export default defineTool({
       { path: "NEWS.md", content: "# News\n" },
     ],
   },
+  asText: receiptText,
   run: commit,
 });

@@ -3,6 +3,7 @@ import { storableText } from "../../service/names.ts";
 import { history, historyCursor } from "../../service/project/history.ts";
 import { branch, NEXT_CURSOR, position, project } from "../definition/fields.ts";
 import { defineTool } from "../definition/tool.ts";
+import { historyText } from "../text/changes.ts";
 
 /** Later times are spelt in a way that Postgres does not read. */
 const YEAR_10000 = Date.UTC(10_000);
@@ -33,5 +34,6 @@ export default defineTool({
     cursor: historyCursor.optional().describe(NEXT_CURSOR),
   }),
   example: { path: "api.py", since_rev: "3-9f86d081" },
+  asText: historyText,
   run: history,
 });

@@ -2,6 +2,7 @@ import { z } from "zod";
 import { outlineCursor, outlineFiles } from "../../service/project/outline.ts";
 import { NEXT_CURSOR, viewFields } from "../definition/fields.ts";
 import { defineTool } from "../definition/tool.ts";
+import { outlineText } from "../text/files.ts";
 
 export default defineTool({
   name: "outline",
@@ -16,5 +17,6 @@ export default defineTool({
     cursor: outlineCursor.optional().describe(NEXT_CURSOR),
   }),
   example: { paths: ["api.py"] },
+  asText: outlineText,
   run: outlineFiles,
 });

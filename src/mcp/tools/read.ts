@@ -2,6 +2,7 @@ import { z } from "zod";
 import { readFiles } from "../../service/project/read.ts";
 import { viewFields } from "../definition/fields.ts";
 import { defineTool } from "../definition/tool.ts";
+import { readText } from "../text/files.ts";
 
 const entry = z.strictObject({
   path: z.string().describe("As search lists it"),
@@ -22,5 +23,6 @@ export default defineTool({
     max_chars: z.int().min(1).default(16_000).describe("For each entry"),
   }),
   example: { files: [{ path: "api.py", symbol: "Client.send" }, { path: "README.md" }] },
+  asText: readText,
   run: readFiles,
 });

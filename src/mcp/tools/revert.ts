@@ -4,6 +4,7 @@ import { storableText } from "../../service/names.ts";
 import { revert } from "../../service/project/write/revert.ts";
 import { changesetFields, EXAMPLE_ID } from "../definition/fields.ts";
 import { defineTool } from "../definition/tool.ts";
+import { receiptText } from "../text/changes.ts";
 
 export default defineTool({
   name: "revert",
@@ -19,5 +20,6 @@ export default defineTool({
       .describe("From commit or history"),
   }),
   example: { intent: "Undo the rename", changeset_ids: [EXAMPLE_ID] },
+  asText: receiptText,
   run: revert,
 });

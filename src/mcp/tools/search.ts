@@ -3,6 +3,7 @@ import { storableText } from "../../service/names.ts";
 import { search, searchCursor } from "../../service/project/search.ts";
 import { capped, NEXT_CURSOR, viewFields } from "../definition/fields.ts";
 import { defineTool } from "../definition/tool.ts";
+import { searchText } from "../text/files.ts";
 
 export default defineTool({
   name: "search",
@@ -20,5 +21,6 @@ export default defineTool({
     cursor: searchCursor.optional().describe(NEXT_CURSOR),
   }),
   example: { text: "getUser", whole_word: true },
+  asText: searchText,
   run: search,
 });

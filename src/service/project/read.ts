@@ -7,7 +7,7 @@ import { advanceCodePoints, codePointLength, headOf, type Range } from "../../co
 import type { Caller } from "../caller.ts";
 import { type Outliner, outliner, type Source, sourceOf } from "../outlines.ts";
 import type { Reply } from "../replies.ts";
-import { headWithin, jsonBytes, LIST_BYTES, leadingItems, shareBudget } from "../reply-size.ts";
+import { headWithin, jsonBytes, leadingItems, PROJECT_LIST_BYTES, shareBudget } from "../reply-size.ts";
 import type { EntryFailure } from "./entry-failure.ts";
 import { type FileOpener, openFiles } from "./open-files.ts";
 import { openRev } from "./open-rev.ts";
@@ -40,9 +40,11 @@ interface Excerpt {
 
 const COMMENT_CHARS = 2000;
 /** At least a third of a reply is left for text. */
-const HEADING_BYTES = (LIST_BYTES * 2) / 3;
+const HEADING_BYTES = (PROJECT_LIST_BYTES * 2) / 3;
 /** What `end_line`, `next_offset` and the names of the fields add to a heading. */
 const PAGING_BYTES = 64;
+/** What a text reply adds to each line. It also repeats each entry that it cuts. */
+const LINE_NUMBER_BYTES = 6;
 
 export async function readFiles(
   caller: Caller,
@@ -60,11 +62,15 @@ export async function readFiles(
     HEADING_BYTES,
   );
   const listed = results.slice(0, headings.length);
+  const inText = caller.responseMode === "text";
+  const bytesOf = (text: string): number => jsonBytes(text) + (inText ? LINE_NUMBER_BYTES * countNewlines(text) : 0);
   const shares = shareBudget(
-    listed.map((result) => ("code" in result ? 0 : jsonBytes(result.text))),
-    LIST_BYTES - jsonBytes(headings) - PAGING_BYTES * listed.length,
+    listed.map((result) => ("code" in result ? 0 : bytesOf(result.text))),
+    PROJECT_LIST_BYTES - jsonBytes(headings) - PAGING_BYTES * listed.length - (inText ? jsonBytes(request.files) : 0),
   );
-  const files = listed.map((result, index) => ("code" in result ? result : page(result, shares[index] ?? 0)));
+  const files = listed.map((result, index) =>
+    "code" in result ? result : page(result, headWithin(result.text, shares[index] ?? 0, bytesOf)),
+  );
   const omitted = results.length - listed.length;
   return {
     status: "ok",
@@ -94,7 +100,7 @@ async function excerptOf(
   if ("code" in range) return { path, rev, ...range };
 
   const start = Math.min(range.end, advanceCodePoints(text, range.start, offset));
-  const end = Math.min(range.end, advanceCodePoints(text, start, Math.min(maxChars, LIST_BYTES)));
+  const end = Math.min(range.end, advanceCodePoints(text, start, Math.min(maxChars, PROJECT_LIST_BYTES)));
   return {
     heading: {
       path,
@@ -148,8 +154,7 @@ async function select(
   };
 }
 
-function page({ heading, text, offset, continues }: Excerpt, maxBytes: number): object {
-  const shown = headWithin(text, maxBytes);
+function page({ heading, text, offset, continues }: Excerpt, shown: string): object {
   return {
     ...heading,
     end_line: heading.start_line + countNewlines(shown.slice(0, -1)),

@@ -34,7 +34,7 @@ const create = operatorCommand("create")
   .option("--read-only", "without the tools that write")
   .option("--project <name>", "the only project that it sees")
   .option("--path-prefix <folder>", "the only folder that it sees")
-  .option("--response-mode <mode>", "detailed or compact")
+  .option("--response-mode <mode>", "text (best for a model), detailed (JSON, the default) or compact")
   .option("--expires-at <time>", "an ISO 8601 time with an offset")
   .action(async (tenant: string, name: string, options: KeyOptions) => {
     const body = {

@@ -1,6 +1,6 @@
 import { formatRev } from "../../../core/change/rev.ts";
 import { hunksText, unifiedDiff } from "../../../core/change/unified-diff.ts";
-import { jsonBytes, LIST_BYTES, leadingItems, linesWithin, shareBudget } from "../../reply-size.ts";
+import { jsonBytes, leadingItems, linesWithin, PROJECT_LIST_BYTES, shareBudget } from "../../reply-size.ts";
 import type { FileChange } from "./file-change.ts";
 
 const REPLY_BYTES = 8 * 1024;
@@ -24,7 +24,7 @@ export function receiptOf(planned: FileChange[]): object {
     warnings.map((warning) => ({ ...warning, path: write.path })),
   );
   const warnings = leadingItems(allWarnings, WARNING_BYTES);
-  const bare = leadingItems(changes.map(withoutDiffs), LIST_BYTES - WARNING_BYTES);
+  const bare = leadingItems(changes.map(withoutDiffs), PROJECT_LIST_BYTES - WARNING_BYTES);
   const files = withDiffs(changes.slice(0, bare.length), REPLY_BYTES - jsonBytes([bare, warnings]));
   const incomplete = files.length < changes.length || files.some((file) => file.diff_cut);
   return {
@@ -33,7 +33,7 @@ export function receiptOf(planned: FileChange[]): object {
     files,
     ...(files.length < changes.length && { files_omitted: changes.length - files.length }),
     ...(incomplete && {
-      note: "Once committed, patchdiff_history with the changeset_id gives every file and whole diffs.",
+      note: "Not all fits here. patchdiff_history with an accepted changeset_id gives every file and whole diffs.",
     }),
   };
 }

@@ -1,0 +1,46 @@
+// `commit`, `revert`, `branch` and `history`.
+import { type Call, type Fields, facts, inline, nextPage, plainText, quoted, word } from "./lines.ts";
+
+interface Receipt extends Fields {
+  status: string;
+  files: (Fields & { path: string; rev: string; diff: string; merged_diff?: string })[];
+  warnings: (Fields & { code: string; detail: string })[];
+}
+
+/** A model knows what it sent, so a diff shows only where it may not: in a dry run, and for a revert. */
+export function receiptText({ status, files, warnings, note, ...fields }: Receipt, call: Call): string[] {
+  const showsDiffs = status === "preview" || "changeset_ids" in call.args;
+  const listed = files.flatMap(({ path, rev, diff, diff_cut, merged_diff, ...rest }) => [
+    ...facts(rest, `${word(path)} rev ${rev}`),
+    ...(showsDiffs ? [...quoted(diff), ...(diff_cut ? ["This diff is cut."] : [])] : []),
+    ...(merged_diff ? ["Others' changes, now merged:", ...quoted(merged_diff)] : []),
+  ]);
+  const warned = warnings.flatMap(({ code, detail, ...rest }) => [
+    `warning: ${code}. ${inline(detail)}`,
+    ...facts(rest, "", " "),
+  ]);
+  const isCut = showsDiffs || fields.files_omitted;
+  return [...facts(fields, `${status}:`), ...warned, ...listed, ...facts({ note: isCut && note })];
+}
+
+export function branchText(result: Fields, call: Call): string[] {
+  if ("files" in result) return receiptText(result as Receipt, call);
+  const isEmpty = Array.isArray(result.branches) && result.branches.length === 0;
+  return [...(isEmpty ? ["No branch is open."] : []), ...plainText(result, call)];
+}
+
+interface History extends Fields {
+  changes: (Fields & { intent: string | null; files: { path: string; rev: string }[] })[];
+  diff?: string;
+  next_cursor: string | null;
+}
+
+export function historyText({ status: _status, changes, diff, next_cursor, ...fields }: History, call: Call): string[] {
+  const listed = changes.flatMap(({ changeset_id, intent, files, ...rest }) => [
+    ...facts(rest, `changeset ${changeset_id}`),
+    ...quoted(intent ?? ""),
+    ...files.map(({ path, rev }) => ` ${word(path)} rev ${rev}`),
+  ]);
+  const nothing = listed.length === 0 && !diff ? ["No changes."] : [];
+  return [...facts(fields), ...nothing, ...listed, ...facts({ diff }), ...nextPage(next_cursor, call)];
+}

@@ -1,0 +1,114 @@
+// `search`, `read` and `outline`.
+import { type FailedEntry, failedEntryText } from "./failures.ts";
+import { type Call, callText, type Fields, facts, inline, nextPage, numbered, word } from "./lines.ts";
+
+interface ShownFile extends Fields {
+  path: string;
+  rev: string;
+  code?: undefined;
+}
+
+interface Result<File> extends Fields {
+  files: ((ShownFile & File) | FailedEntry)[];
+  next_cursor?: string | null;
+}
+
+function filesText<File>(
+  { status: _status, files, next_cursor, ...fields }: Result<File>,
+  call: Call,
+  fileText: (file: ShownFile & File, index: number) => string[],
+): string[] {
+  const shown = files.flatMap((file, index) =>
+    file.code === undefined ? fileText(file as ShownFile & File, index) : failedEntryText(file as FailedEntry),
+  );
+  return [...facts(fields), ...shown, ...nextPage(next_cursor, call)];
+}
+
+interface Match {
+  line: number;
+  text: string;
+  context?: true;
+  kind?: string;
+  in?: string | null;
+}
+
+type Found = { lines?: number; match_count?: number; matches?: Match[] };
+
+export function searchText(result: Result<Found>, call: Call): string[] {
+  if (result.files.length === 0) return ["Nothing found.", ...filesText(result, call, () => [])];
+  return filesText(result, call, ({ path, rev, lines, match_count, matches, ...rest }, index) => {
+    if (!matches) {
+      const columns = index === 0 ? [`path rev ${lines === undefined ? "matches" : "lines"}`] : [];
+      return [...columns, ...facts(rest, `${word(path)} ${rev} ${lines ?? match_count}`)];
+    }
+    const count = match_count === 1 ? "" : `, ${match_count} matches`;
+    const hasContext = matches.some(({ context }) => context);
+    const listed = matches.flatMap((match, at) => {
+      const apart = hasContext && at > 0 && match.line > (matches[at - 1]?.line ?? 0) + 1;
+      return apart ? ["--", matchText(match)] : [matchText(match)];
+    });
+    return [...facts(rest, `${word(path)} rev ${rev}${count}`), ...listed];
+  });
+}
+
+function matchText({ line, text, context, kind, in: parent }: Match): string {
+  const role = kind ? ` ${kind}${parent ? ` in ${word(parent)}` : ""}` : "";
+  return `${line}${role}${context ? "-" : ":"}${text}`;
+}
+
+interface Excerpt {
+  start_line: number;
+  end_line: number;
+  total_lines: number;
+  text: string;
+  leading_comment?: string;
+  next_offset: number | null;
+}
+
+export function readText(result: Result<Excerpt>, call: Call): string[] {
+  const entries = call.args.files as Fields[];
+  return filesText(result, call, (file, index) => {
+    const { path, rev, start_line, end_line, total_lines, text, leading_comment, next_offset, ...rest } = file;
+    const entry = entries[index] ?? {};
+    const lines = [
+      ...facts(rest, `${word(path)} rev ${rev}, ${total_lines} lines`),
+      ...(leading_comment ? facts({ comment_above: `${leading_comment.trimEnd()}\n` }) : []),
+      ...numbered(text, start_line),
+    ];
+    const endsLine = text === "" || text.endsWith("\n");
+    if (next_offset === null) {
+      return endsLine || entry.symbol || end_line < total_lines
+        ? lines
+        : [...lines, "No newline at the end of the file."];
+    }
+    const rests = callText(call, { files: [{ ...entry, rev, offset: next_offset }] });
+    return [...lines, `Cut ${endsLine ? "after" : "inside"} line ${end_line}. Continue with ${rests}`];
+  });
+}
+
+interface ListedSymbol {
+  name: string;
+  kind: string;
+  parent: string | null;
+  signature: string;
+  selector?: string;
+  start_line: number;
+  end_line: number;
+}
+
+export function outlineText(result: Result<{ symbols: ListedSymbol[] }>, call: Call): string[] {
+  return filesText(result, call, ({ path, rev, symbols, has_syntax_errors: _said, ...rest }) => {
+    const open: ListedSymbol[] = [];
+    const lines = symbols.map((symbol) => {
+      const { name, kind, parent, signature, start_line, end_line } = symbol;
+      open.length = open.findLastIndex((outer) => parent?.endsWith(outer.name) && end_line <= outer.end_line) + 1;
+      const depth = open.push(symbol) - 1;
+      // The indent shows the parent, and the signature mostly shows the name and the kind.
+      const selector = symbol.selector ?? (parent && depth === 0 ? `${parent}.${name}` : name);
+      const label = selector === name && signature.includes(name) ? "" : `${kind} ${inline(selector)}: `;
+      const range = start_line === end_line ? start_line : `${start_line}-${end_line}`;
+      return `${range} ${" ".repeat(depth)}${label}${inline(signature)}`;
+    });
+    return [...facts(rest, `${word(path)} rev ${rev}`), ...(lines.length > 0 ? lines : ["No symbols."])];
+  });
+}
