@@ -18,9 +18,10 @@ export interface Copies extends FileNames {
 
 /** Where a member is used by its bare name, a bare name elsewhere may have meant it. */
 const BARE_MEMBERS = ["java", "c", "csharp", "ruby"];
-/** Where a module can be named without being imported. */
-const BARE_MODULES = ["java", "c", "csharp", "ruby", "php", "rust"];
-const WITHIN_PROJECT = /^(?:\.|[@~#]\/|(?:crate|super|self)\b)/;
+/** Where a module can be named without being imported: by a path with dots, or by one without. */
+const DOTTED_MODULES = ["java", "csharp"];
+const OTHER_MODULES = ["c", "ruby", "php", "rust"];
+const WITHIN_PROJECT = /^(?:\.|[@~#]\/|(?:crate|super|self)(?:::|$))/;
 const INDEX_FILES = ["__init__", "index", "mod", "lib"];
 
 /** What a file lost of one name between two of its texts. */
@@ -39,6 +40,8 @@ export function lossOf(family: string, before: Copies, after: Copies): Loss | un
   if (bindings(after).length >= bindings(before).length) return undefined;
   // Either way the name can come from somewhere that no search would find.
   if (freeUses(before.names).length > 0) return undefined;
+  // Rust needs no import for a crate, so after `use memchr::memchr` has gone, `memchr::` still works.
+  if (family === "rust" && bindings(before).some(({ text, source }) => source === text)) return undefined;
   if (after.wildcard && bindings(before).some(({ kind }) => kind === "import")) return undefined;
   return { ...place, shared: false, member: false };
 }
@@ -90,11 +93,16 @@ function couldBeImported({ member, family }: Loss): boolean {
 }
 
 function couldBeMember(loss: Loss, use: Name): boolean {
-  if (isOwnMember(use) && loss.member) return true;
+  if (isOwnMember(use)) return loss.member;
   if (!loss.shared) return false;
   if (use.source !== undefined) return leadsTo(loss.path, use);
-  if (!loss.member) return BARE_MODULES.includes(loss.family) && use.qualifier !== undefined && leadsTo(loss.path, use);
+  if (!loss.member) return couldBeModule(loss.family, use.qualifier) && leadsTo(loss.path, use);
   return !isBuiltIn(loss.family, use.qualifier?.split(/\.|::/, 1)[0] ?? "");
+}
+
+function couldBeModule(family: string, qualifier: string | undefined): boolean {
+  if (qualifier === undefined) return false;
+  return DOTTED_MODULES.includes(family) || (OTHER_MODULES.includes(family) && !qualifier.includes("."));
 }
 
 /** Whether an import or a qualifier may name the file at `path`, or a package around it, and not a library. */

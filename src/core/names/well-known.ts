@@ -34,7 +34,7 @@ const BUILT_IN: Record<string, Set<string>> = {
   c: words(`std NULL assert bool calloc exit false free malloc max memcpy memmove memset min printf realloc size_t
     snprintf strcmp strcpy strdup strlen true`),
   csharp: words("System Console DateTime Exception Math String Task"),
-  ruby: words("Array File Hash Set String Time format open print puts raise require"),
+  ruby: words("RUBY_ENGINE RUBY_VERSION Array File Hash Set String Time format open print puts raise require"),
   php: words("this Exception count implode explode sprintf str_contains strlen"),
   bash: words("cd cat cp echo exit ls mkdir mv printf read rm test"),
 };

@@ -152,7 +152,9 @@ function placeOf({ parent, field }: Site): string {
 function placed(reading: Reading, holder: Frame, name: Frame, dialect: Dialect): Omit<Name, "text" | "start"> {
   const { binds, local, slot, ...found } = reading;
   const from = binds === "inside" || (!binds && holder.kind === "list") ? holder : (holder.parent ?? holder);
-  const slotted = slot === undefined ? {} : { slot, list: `${from.list?.start}-${from.list?.end}` };
+  // Recovery from an error can join two lists.
+  const garbled = name.inError || (from.list?.parent !== undefined && from.list.node.hasError);
+  const slotted = slot === undefined || garbled ? {} : { slot, list: `${from.list?.start}-${from.list?.end}` };
   if (found.member && found.kind === "use") return { ...found, ...slotted, qualifier: qualifierOf(holder, name) };
   const owner = (): string | undefined => fieldText(from.owner, "name") || undefined;
   if (!binds)

@@ -29,7 +29,9 @@ const DEFINES_METHODS =
   /^(?:attr_\w+|define_method|alias_method|let!?|delegate|def_delegators?|scope|has_\w+|belongs_to)$/;
 
 function symbol(holder: Site): Reading {
-  return DEFINES_METHODS.test(fieldText(holder.parent, "method")) ? { ...DEFINES, member: true } : LABEL;
+  const call = fieldText(holder.parent, "method");
+  // Only an `attr_` call surely defines each symbol that it is given.
+  return DEFINES_METHODS.test(call) ? { ...DEFINES, member: true, loose: !call.startsWith("attr_") } : LABEL;
 }
 
 export const rubyNames: Dialect = {

@@ -101,6 +101,13 @@ test("a method's loss is found through any receiver, unless its class went too o
   expect(replaced.warnings).toEqual([]);
 });
 
+test("in Rust, a method is not a lost function, and a crate is not a lost import", async () => {
+  const text =
+    "use memchr::memchr;\npub fn walk() {}\nfn f(&self) { self.walk(); self.a.walk(); memchr::memrchr(); }\n";
+  const project = await newProject(service, { "a.rs": text });
+  expect((await project.edit("a.rs", swap("use memchr::memchr;\npub fn walk() {}\n", ""))).warnings).toEqual([]);
+});
+
 test("a file with a BOM and CRLF gives the same warning, and so does commenting a definition out", async () => {
   const saved = (text: string) => `\uFEFF${text.replaceAll("\n", "\r\n")}`;
   const project = await newProject(service, {
