@@ -1,18 +1,34 @@
 import { z } from "zod";
+import type { Glob } from "../core/search/glob.ts";
+import type { Sieve } from "../core/search/sieve.ts";
 import type { Db } from "./database.ts";
 import { valueRow } from "./rows.ts";
 import type { FileSource } from "./views.ts";
 
-export interface FileFilter extends FileSource {
-  /** A regular expression that the path must match. */
-  pathPattern: string | undefined;
+export interface FileScope extends FileSource {
+  glob?: Glob;
+  /** Row-level security enforces it. Here it only narrows the range of the index to read. */
+  keyPrefix: string | null;
+}
+
+export interface FileFilter extends FileScope {
   /** The first path to consider. */
   from: string;
   limit: number;
 }
 
-const LIVE_FILES = "view_files($1, $2) where ($3::text is null or path ~ $3)";
+const LIVE_FILES = `view_files($1, $2) where ($3::text is null or path ~ $3)
+                      and path >= $4 and ($5::text is null or path < $5)`;
 const POSITION = "coalesce($2::integer, project_position($1)) as position";
+
+/** The first seven parameters. */
+function parametersOf({ project, at, glob, keyPrefix, from, limit }: FileFilter): unknown[] {
+  const [prefix = ""] = [glob?.prefix ?? "", keyPrefix ?? ""].sort((a, b) => b.length - a.length);
+  // Paths sort by code point, so the range can end at any ASCII character's successor.
+  const [, stem, last] = /^(.*)([ -~])/s.exec(prefix) ?? [];
+  const end = last && stem + String.fromCharCode(last.charCodeAt(0) + 1);
+  return [project, at, glob?.pattern, prefix, end, from, limit];
+}
 
 const fileHead = z.object({ id: z.string(), path: z.string(), version: z.int(), hash: z.string() });
 
@@ -30,7 +46,7 @@ export type Listing = z.infer<typeof listing>;
 export async function listFiles(db: Db, filter: FileFilter, withCounts: boolean): Promise<Listing> {
   const [row] = await db.query(
     z.unknown(),
-    `with selected as materialized (select string_to_array(path, '/') as segments from ${LIVE_FILES} and $6),
+    `with selected as materialized (select string_to_array(path, '/') as segments from ${LIVE_FILES} and $8),
           fork as materialized (select coalesce(min(depth), 1) as depth
                      from (select min(segments) as low, max(segments) as high from selected) ends,
                           generate_series(1, cardinality(low)) depth
@@ -38,13 +54,13 @@ export async function listFiles(db: Db, filter: FileFilter, withCounts: boolean)
      select ${POSITION},
             (select coalesce(json_agg(page order by path), '[]') from (
               select target_file_id as id, path, version, hash, line_count as lines
-                from ${LIVE_FILES} and path >= $4 order by path limit $5) page) as files,
+                from ${LIVE_FILES} and path >= $6 order by path limit $7) page) as files,
             (select count(*)::integer from selected) as total,
             (select json_agg(largest order by path) from (
               select array_to_string(segments[:depth], '/') as path, count(*) as files
                 from selected, fork where cardinality(segments) > depth
                group by 1 order by 2 desc, 1 limit 100) largest) as folders`,
-    [filter.project, filter.at, filter.pathPattern, filter.from, filter.limit, withCounts],
+    [...parametersOf(filter), withCounts],
   );
   return listing.parse(row);
 }
@@ -57,8 +73,7 @@ const candidate = fileHead.extend({
 export type SearchCandidate = z.infer<typeof candidate>;
 
 export interface ContentFilter {
-  literal?: string;
-  pattern?: string;
+  sieve: Sieve;
   maxBytes: number;
 }
 
@@ -68,27 +83,19 @@ export async function findCandidates(
   filter: FileFilter,
   content: ContentFilter,
 ): Promise<{ position: number; candidates: SearchCandidate[] }> {
+  const parameters = [...parametersOf(filter), content.maxBytes];
+  const passes = conditionOf(content.sieve, parameters);
   const rows = await db.query(
     z.looseObject({ position: z.int(), id: z.string().nullable() }),
     `select position, target_file_id as id, path, version, hash, content is null as unfiltered,
             case when row_number() over earlier = 1 or sum(octet_length(content)) over earlier <= $8
                  then content end as content
        from (select ${POSITION} offset 0) snapshot
-       left join (select target_file_id, path, version, hash, content from ${LIVE_FILES} and path >= $4
-                     and ($6::text is null or (strpos(content, $6) > 0) is not false)
-                     and ($7::text is null or (content ~ $7) is not false)
-                   order by path limit $5) found on true
+       left join (select target_file_id, path, version, hash, content from ${LIVE_FILES}
+                     and path >= $6 and ${passes} is not false
+                   order by path limit $7) found on true
      window earlier as (order by path) order by path`,
-    [
-      filter.project,
-      filter.at,
-      filter.pathPattern,
-      filter.from,
-      filter.limit,
-      content.literal,
-      content.pattern,
-      content.maxBytes,
-    ],
+    parameters,
   );
   return {
     position: rows[0]?.position ?? 0,
@@ -96,10 +103,18 @@ export async function findCandidates(
   };
 }
 
+/** SQL that tests `content`. It adds its values to `parameters`. */
+function conditionOf(sieve: Sieve, parameters: unknown[]): string {
+  if (sieve.kind === "literal") return `(strpos(content, $${parameters.push(sieve.literal)}) > 0)`;
+  if (sieve.kind === "pattern") return `(content ~ $${parameters.push(sieve.pattern)})`;
+  const parts = sieve.parts.map((part) => conditionOf(part, parameters));
+  return `(${parts.join(sieve.kind === "all" ? " and " : " or ") || "true"})`;
+}
+
 const surroundings = z.object({
   /** For each path that a file has left: where the latest such file is now. */
   departures: z.object({ path: z.string(), now_at: z.string(), deleted_by: z.string().nullable() }).array(),
-  /** Live paths, those most like the missing ones first. */
+  /** The live paths that are most like the missing ones, in name or in folder. */
   neighbours: z.string().array(),
 });
 export type Surroundings = z.infer<typeof surroundings>;
@@ -109,16 +124,21 @@ export async function findSurroundings(db: Db, { project, at }: FileSource, miss
     surroundings,
     `with missing as (select path collate "C", lower(split_part(path, '/', -1)) as name,
                              lower(regexp_replace(path, '[^/]*$', '')) as folder
-                        from unnest($2::text[]) path where caller_reaches($1, path))
+                        from unnest($2::text[]) path where caller_reaches($1, path)),
+          segments as (select distinct string_to_table(lower(path), '/') as segment from missing),
+          -- Thousands of files may have the name, or the folder.
+          scored as (select path, lower(split_part(path, '/', -1)) in (select name from missing) as has_name,
+                            lower(regexp_replace(path, '[^/]*$', '')) in (select folder from missing) as has_folder,
+                            (select count(*) from string_to_table(lower(path), '/') own
+                              where own = any (array(select segment from segments))) as shared
+                       from view_files($1, $3))
      select (select coalesce(json_agg(json_build_object(
                       'path', m.path, 'now_at', placement ->> 'path',
                       'deleted_by', case when placement -> 'deleted' = 'true' then changeset_id end)), '[]')
                from missing m, departed_from($1, view_sequence($1, $3), m.path)) as departures,
             (select coalesce(json_agg(path), '[]') from (
-              select path from view_files($1, $3)
-               order by lower(split_part(path, '/', -1)) in (select name from missing) desc,
-                        lower(regexp_replace(path, '[^/]*$', '')) in (select folder from missing) desc
-               limit 1000) near) as neighbours`,
+              (select path from scored order by has_name desc, shared desc limit 1000)
+              union (select path from scored order by has_folder desc, shared desc limit 1000)) near) as neighbours`,
     [project, missing, at],
   );
   return row ?? { departures: [], neighbours: [] };

@@ -1,7 +1,7 @@
 import { headOf } from "../text/offsets.ts";
 import { escapePattern } from "./glob.ts";
 
-const FILTER_CHARS = 64;
+export const FILTER_CHARS = 64;
 const LAST_CASED_CODE_POINT = 0x1e943;
 
 let lettersByFold: Map<string, string[]> | undefined;
@@ -22,11 +22,16 @@ export function foldCase(text: string): string {
  * variants are spelled out, because Postgres's own case folding depends on the database's locale.
  */
 export function anyCasePattern(needle: string): string {
-  lettersByFold ??= Map.groupBy(casedLetters(), foldCase);
+  lettersByFold ??= Map.groupBy(casedLetters(), caseGroupOf);
   return Array.from(headOf(needle, FILTER_CHARS), (char) => {
-    const variants = lettersByFold?.get(foldCase(char));
+    const variants = lettersByFold?.get(caseGroupOf(char));
     return variants ? `[${variants.join("")}]` : escapePattern(char);
   }).join("");
+}
+
+/** Wide enough for a regex too, which also equates letters such as ﬅ and ﬆ. */
+function caseGroupOf(char: string): string {
+  return foldCase(char).toUpperCase();
 }
 
 function* casedLetters(): Generator<string> {

@@ -2,6 +2,7 @@ import { scanOccurrences } from "../text/occurrences.ts";
 import type { Range } from "../text/offsets.ts";
 
 const INSIDE_WORD = /(?<=[\p{L}\p{M}\p{N}_])(?=[\p{L}\p{M}\p{N}_])/uy;
+const WORD_EDGE = /(?<=[\p{L}\p{M}\p{N}_])(?![\p{L}\p{M}\p{N}_])|(?<![\p{L}\p{M}\p{N}_])(?=[\p{L}\p{M}\p{N}_])/uy;
 
 export interface CopyFilter {
   wholeWord?: boolean;
@@ -9,6 +10,8 @@ export interface CopyFilter {
   within?: Range;
   /** Copies start inside it. */
   startsIn?: Range;
+  /** Comments and strings, in order. No copy starts inside one. */
+  prose?: readonly Range[];
   overlapping?: boolean;
 }
 
@@ -20,6 +23,24 @@ export function isWholeWord(text: string, { start, end }: Range): boolean {
   });
 }
 
+/** Whether a word starts or ends at the offset, in any script. */
+export function isWordBoundary(text: string, offset: number): boolean {
+  WORD_EDGE.lastIndex = offset;
+  return WORD_EDGE.test(text);
+}
+
+/** Where the comment or string that holds the offset ends, if one does. */
+export function proseEnd(prose: readonly Range[] | undefined, offset: number): number | undefined {
+  for (let low = 0, high = prose?.length ?? 0; low < high; ) {
+    const middle = (low + high) >> 1;
+    const { start = 0, end = 0 } = prose?.[middle] ?? {};
+    if (offset < start) high = middle;
+    else if (offset >= end) low = middle + 1;
+    else return end;
+  }
+  return undefined;
+}
+
 /** Visits copies of `needle` until `visit` returns false. Search and `expected_count` both count with this. */
 export function scanCopies(text: string, needle: string, filter: CopyFilter, visit: (copy: Range) => boolean): void {
   const { within = { start: 0, end: text.length }, startsIn = within } = filter;
@@ -29,6 +50,7 @@ export function scanCopies(text: string, needle: string, filter: CopyFilter, vis
   scanOccurrences(text.slice(from, to), needle, (found) => {
     const copy = { start: from + found, end: from + found + needle.length };
     if (copy.start < free || (filter.wholeWord && !isWholeWord(text, copy))) return true;
+    if (proseEnd(filter.prose, copy.start) !== undefined) return true;
     if (!filter.overlapping) free = copy.end;
     return visit(copy);
   });

@@ -1,17 +1,29 @@
 const TOKEN = /\*\*\/|\*+|\[[^\]/]+\]|\\?./gsu;
 /** Postgres takes seconds to compile a pattern with hundreds of them. */
-export const MAX_WILDCARDS = 32;
+const MAX_WILDCARDS = 32;
 
-/**
- * A regular expression, in the syntax that Postgres and JavaScript share, for the paths that a glob selects or,
- * after a leading `!`, for all others. Undefined if its braces do not pair, or it has too many wildcards.
- */
-export function globPattern(glob: string): string | undefined {
+export const GLOB_ADVICE = `pair its braces (\\{ is a literal one), and use * and { at most ${MAX_WILDCARDS} times.`;
+
+/** The paths that a glob selects or, after a leading `!`, all others. */
+export interface Glob {
+  /** A regular expression, in the syntax that Postgres and JavaScript share. */
+  pattern: string;
+  /** What all of them start with. */
+  prefix: string;
+}
+
+/** Undefined if its braces do not pair, or it has too many wildcards. */
+export function compileGlob(glob: string): Glob | undefined {
   if ((glob.match(/\*+|\{/g)?.length ?? 0) > MAX_WILDCARDS) return undefined;
   const excludes = glob.startsWith("!");
   const pattern = fromRoot(excludes ? glob.slice(1) : glob);
   if (pattern === undefined) return undefined;
-  return excludes ? `^(?!${pattern})` : `^${pattern}`;
+  return excludes ? { pattern: `^(?!${pattern})`, prefix: "" } : { pattern: `^${pattern}`, prefix: fixedPrefix(glob) };
+}
+
+function fixedPrefix(glob: string): string {
+  const trimmed = glob.replace(/\/$/, "");
+  return trimmed.includes("/") ? trimmed.replace(/^\.?\//, "").replace(/[*?[{\\].*/s, "") : "";
 }
 
 /**

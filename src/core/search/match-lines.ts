@@ -1,10 +1,9 @@
 import { lineCounter, lineEnd, lineStart } from "../text/lines.ts";
 import { advanceCodePoints, utf8Length } from "../text/offsets.ts";
-import type { Matcher } from "./matcher.ts";
+import type { Scanner, ScanRequest } from "./matcher.ts";
 
 const LINE_CHARS = 200;
 const CHARS_BEFORE_MATCH = 60;
-const ENTRY_OVERHEAD = 32;
 
 export interface MatchLine {
   line: number;
@@ -13,10 +12,7 @@ export interface MatchLine {
   context?: true;
 }
 
-export interface MatchPage {
-  from: number;
-  /** What is left of the matcher's budget. */
-  budget: number;
+export interface Listing {
   contextLines: number;
   /** Listing stops once the entries reach about this size as JSON. The first match is always listed. */
   maxBytes: number;
@@ -35,22 +31,25 @@ export interface MatchedLines {
   nextOffset: number | undefined;
 }
 
-/** One entry for each line on which a match starts. */
-export function matchLines(matcher: Matcher, text: string, page: MatchPage): MatchedLines {
+/** One entry for each line on which a match starts. Without `listing`, it only counts. */
+export function matchLines(scan: Scanner, text: string, request: ScanRequest, listing?: Listing): MatchedLines {
   const lineAt = lineCounter(text);
   const lines = new Map<number, MatchLine>();
-  let [count, passed, size, listedThrough] = [0, 0, 0, -1];
+  let [count, passed, size] = [0, 0, 0];
+  let listed = { start: 0, end: -1 };
   let unlisted: number | undefined;
-  const { spent, stoppedAt } = matcher.scan(text, page.from, page.budget, ({ start }) => {
+  const { spent, stoppedAt } = scan(text, request, ({ start, describe }) => {
     count++;
-    if (start > listedThrough && size > 0 && size >= page.maxBytes) unlisted ??= start;
+    const needsEntry = listing && (start < listed.start || start > listed.end);
+    if (needsEntry && size > 0 && size >= listing.maxBytes) unlisted ??= start;
     if (unlisted !== undefined) return;
     passed++;
-    if (start <= listedThrough) return;
-    listedThrough = lineEnd(text, start);
-    for (const entry of linesAround(text, start, lineAt(start), page.contextLines)) {
-      if (!lines.has(entry.line)) size += utf8Length(JSON.stringify(entry.text)) + ENTRY_OVERHEAD;
-      else if (entry.context) continue;
+    if (!needsEntry) return;
+    listed = { start: lineStart(text, start), end: lineEnd(text, start) };
+    for (const found of linesAround(text, start, lineAt(start), listing.contextLines)) {
+      if (found.context && lines.has(found.line)) continue;
+      const entry = found.context ? found : { ...found, ...describe?.() };
+      size += utf8Length(JSON.stringify(entry));
       lines.set(entry.line, entry);
     }
   });

@@ -1,4 +1,5 @@
 import { isDatabaseError } from "../../store/errors.ts";
+import type { SearchCandidate } from "../../store/files.ts";
 import type { Caller } from "../caller.ts";
 import { load } from "../commit/state.ts";
 import { TooMuchTextError } from "../failures.ts";
@@ -34,4 +35,17 @@ export function oldTexts(caller: Caller, versions: Version[]): (version: Version
     }
     return held.get(wanted);
   };
+}
+
+/** The same for a search's candidates. Undefined for one that came without its text, for want of room. */
+export function candidateTexts(
+  caller: Caller,
+  candidates: SearchCandidate[],
+): (candidate: SearchCandidate) => Promise<string | undefined> {
+  const oldText = oldTexts(
+    caller,
+    candidates.filter(({ unfiltered }) => unfiltered),
+  );
+  return async (candidate) =>
+    candidate.unfiltered ? ((await oldText(candidate)) ?? "") : (candidate.content ?? undefined);
 }

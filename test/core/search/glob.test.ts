@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { globPattern } from "../../../src/core/search/glob.ts";
+import { compileGlob } from "../../../src/core/search/glob.ts";
 
 test.each<[string, string[], string[]]>([
   ["*.py", ["a.py", "x/y/.b.py"], ["a.pyc", "apy"]],
@@ -23,8 +23,10 @@ test.each<[string, string[], string[]]>([
   ["a+(b)|c,$^[", ["a+(b)|c,$^["], ["aab", "c"]],
   ["\\{\\*", ["{*"], ["{a"]],
 ])("%s", (glob, selected, others) => {
-  const pattern = new RegExp(globPattern(glob) ?? "", "u");
+  const { pattern: source = "", prefix = "" } = compileGlob(glob) ?? {};
+  const pattern = new RegExp(source, "u");
+  expect(selected.filter((path) => path.startsWith(prefix))).toEqual(selected);
   expect([...selected, ...others].filter((path) => pattern.test(path))).toEqual(selected);
 });
 
-test.each(["{a", "a}", "}{"])("%s has unpaired braces", (glob) => expect(globPattern(glob)).toBeUndefined());
+test.each(["{a", "a}", "}{"])("%s has unpaired braces", (glob) => expect(compileGlob(glob)).toBeUndefined());

@@ -2,11 +2,16 @@ import { expect, test } from "vitest";
 import { matchLines } from "../../../src/core/search/match-lines.ts";
 import { compileSearch, type SearchPattern } from "../../../src/core/search/matcher.ts";
 
-function search(pattern: SearchPattern, text: string, page = {}) {
+function search(pattern: SearchPattern, text: string, { from = 0, budget = Number.NaN, ...listing } = {}) {
   const compiled = compileSearch(pattern);
   if (!compiled.ok) throw new Error(compiled.detail);
   const { matcher } = compiled;
-  return matchLines(matcher, text, { from: 0, budget: matcher.budget, contextLines: 0, maxBytes: 9999, ...page });
+  return matchLines(
+    matcher.scan,
+    text,
+    { from, budget: budget || matcher.budget },
+    { contextLines: 0, maxBytes: 9999, ...listing },
+  );
 }
 
 test.each<[SearchPattern, string, number, number[]]>([
@@ -18,6 +23,14 @@ test.each<[SearchPattern, string, number, number[]]>([
   [{ regex: "a\\nb" }, "z\na\nb", 1, [2]],
   [{ regex: "ж+$", ignore_case: true }, "ЖЖ\nжa", 1, [1]],
   [{ regex: "get|getAll", whole_word: true }, "getAll\ngetter", 1, [1]],
+  [{ regex: "\\bÖl\\b" }, "ein Öl\nSpeiseÖl\n", 1, [1]],
+  [{ regex: "\\BÖl" }, "Öl\nSpeiseÖl\n", 1, [2]],
+  [{ regex: "\\A\\bÖl\\b" }, "Öl\nÖl\n", 1, [1]],
+  [{ regex: `\\bÖl\\b|${"[xy]".repeat(99)}` }, `Öl ${"z".repeat(5000)}\n𝒜Öl`, 1, [1]],
+  [{ regex: "^\\w+$" }, "café\na-b\n", 1, [1]],
+  [{ regex: "^[\\w-.]+\\W[^\\W\\d]$" }, "é-.!é\né-.éé\né!1", 1, [1]],
+  [{ regex: "\\Q\\w\\E\\\\w" }, "a\\w\n\\w\\w", 1, [2]],
+  [{ regex: ".*" }, "ab\n\nc", 3, [1, 2, 3]],
   [{ regex: "ne+dle" }, `${"x".repeat(4093)}needle${"x".repeat(9000)}needle`, 2, [1]],
 ])("%j", (pattern, text, count, lines) => {
   expect(search(pattern, text)).toMatchObject({ count, lines: lines.map((line) => ({ line })) });

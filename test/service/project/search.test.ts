@@ -33,20 +33,22 @@ describe("in 5,000 files and 50 MB", () => {
     for (let at = 0; at < files.length; at += 250) await project.land(files.slice(at, at + 250));
   }, 240_000);
 
-  test.each([{ text: "Zanzibar" }, { text: "zANZIBAR", ignore_case: true }])(
-    "%j takes one call, and only the matching files reach the Worker",
-    async (query) => {
-      const trips = watchTrips();
-      const pages = await project.pages("search", query);
-      expect([pages.length, pathsOf(pages)]).toEqual([1, RARE.map(pathOf).sort()]);
-      expect(trips).toHaveLength(1);
-      expect(trips[0]).toBeLessThan(4 * 10_000);
-    },
-  );
+  test.each([
+    { text: "Zanzibar" },
+    { text: "zANZIBAR", ignore_case: true },
+    { regex: "^Zan\\w+r$" },
+    { regex: "(?i)zanz.bar|tanganyika" },
+  ])("%j takes one call, and only the matching files reach the Worker", async (query) => {
+    const trips = watchTrips();
+    const pages = await project.pages("search", query);
+    expect([pages.length, pathsOf(pages)]).toEqual([1, RARE.map(pathOf).sort()]);
+    expect(trips).toHaveLength(1);
+    expect(trips[0]).toBeLessThan(4 * 10_000);
+  });
 
   test("a regex scans a bounded amount in each call, and its cursor finds the rest", async () => {
     const trips = watchTrips();
-    const pages = await project.pages("search", { regex: "^Z\\w+r$", glob: "pkg{3,9}" });
+    const pages = await project.pages("search", { regex: "^[Y-Z]\\w+$", glob: "pkg{3,9}" });
     expect(pathsOf(pages)).toEqual([2503, 4999].map(pathOf));
     expect(pages.length).toBeGreaterThan(1);
     expect(Math.max(...trips)).toBeLessThan(6_000_000);
@@ -64,6 +66,18 @@ describe("in 5,000 files and 50 MB", () => {
   test("a misspelt path finds its neighbour", async () => {
     expect((await project.read("pkg9/flie4999.txt")).nearest).toContain("pkg9/file4999.txt");
   });
+});
+
+test("a misspelt folder finds its file among more than a thousand of that name", async () => {
+  const project = await newProject(service);
+  const files = numbered(1200, (n) => ({
+    path: `packages/p${Math.floor(n / 6)}/src/d${n % 6}/index.txt`,
+    content: "",
+  }));
+  for (let at = 0; at < files.length; at += 240) await project.land(files.slice(at, at + 240));
+  for (const path of ["packages/p199/scr/d5/index.txt", "pakages/p199/src/d5/index.txt"]) {
+    expect((await project.read(path)).nearest[0]).toBe("packages/p199/src/d5/index.txt");
+  }
 });
 
 test("a regex built to backtrack cannot stall it", async () => {
@@ -124,6 +138,7 @@ test("an empty result says when the glob is to blame", async () => {
   expect(await project.call("search", { text: "y", glob: "src/*" })).toEqual({
     status: "ok",
     position: 1,
+    total_matches: 0,
     files: [],
     next_cursor: null,
   });

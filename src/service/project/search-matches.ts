@@ -1,0 +1,141 @@
+import { z } from "zod";
+import { formatRev } from "../../core/change/rev.ts";
+import { LIMITS } from "../../core/limits.ts";
+import { matchLines } from "../../core/search/match-lines.ts";
+import { headOf } from "../../core/text/offsets.ts";
+import { type FileScope, findCandidates, type SearchCandidate } from "../../store/files.ts";
+import type { Caller } from "../caller.ts";
+import { storableText } from "../names.ts";
+import type { Outcome } from "../replies.ts";
+import { jsonBytes } from "../reply-size.ts";
+import { CodeReader } from "./code-reader.ts";
+import { type Query, type QueryRequest, queryOf } from "./search-queries.ts";
+import { candidateTexts } from "./texts.ts";
+
+export const PAGE_BYTES = 16 * 1024;
+/** Room for as many files as one commit may change. */
+const FILES_ONLY_PAGE_BYTES = 32 * 1024;
+/** Nearly each file that Postgres brings for a literal is a result. Otherwise each is only a candidate. */
+const FILES_PER_SEARCH = { results: 200, candidates: 2000 };
+/** So that one more file of any size still fits the parser's limit. */
+const PARSED_BYTES = LIMITS.parsedBytesPerCall - LIMITS.parsedBytesPerFile;
+const UNPARSED_SHOWN = 5;
+
+const count = z.int().nonnegative().optional();
+export const place = z.object({
+  path: storableText,
+  offset: count,
+  /** The file's matches before `offset`. */
+  passed: count,
+  hash: z.string().optional(),
+  round: count,
+  /** The matches in the files before it. */
+  total: count,
+});
+export type Place = z.infer<typeof place>;
+
+export interface MatchRequest extends QueryRequest {
+  context_lines: number;
+  cursor?: Place;
+}
+
+export interface Page {
+  position: number;
+  files: object[];
+  next: Place | undefined;
+  /** More for the reply. */
+  fields?: object;
+}
+
+export async function findMatches(
+  caller: Caller,
+  scope: FileScope,
+  request: MatchRequest,
+): Promise<Outcome<{ page: Page }>> {
+  const reader = new CodeReader(caller);
+  const made = queryOf(caller, request, reader);
+  if (!made.ok) return made;
+  const { query } = made;
+  const limit = FILES_PER_SEARCH[request.text && !request.code_only && !request.files_only ? "results" : "candidates"];
+  const filter = { sieve: query.sieve, maxBytes: Math.min(query.budget, LIMITS.loadedBytesPerCall) };
+  const { path: from = "", round = 0 } = request.cursor ?? {};
+  const { position, candidates } = await findCandidates(caller.db, { ...scope, from, limit: limit + 1 }, filter);
+
+  const results = new Results(request, query, reader);
+  const goThrough = async (round: number): Promise<Place | undefined> => {
+    const textOf = candidateTexts(caller, candidates);
+    for (const [index, candidate] of candidates.entries()) {
+      const text = index === limit || results.isFull() ? undefined : await textOf(candidate);
+      const stop = text === undefined ? { path: candidate.path } : await results.add(candidate, text, round);
+      if (stop) return { ...stop, round: round || undefined, total: results.total || undefined };
+    }
+    if (round + 1 >= query.rounds) return undefined;
+    return from === "" ? goThrough(round + 1) : { path: "", round: round + 1, total: results.total };
+  };
+  const next = await goThrough(round);
+  const fields = { total_matches: next ? undefined : results.total, note: unparsedNote(results.unparsed) };
+  return { ok: true, page: { position, files: results.files, next, fields } };
+}
+
+/** A page as it fills. */
+class Results {
+  readonly files: object[] = [];
+  readonly unparsed: string[] = [];
+  /** Of the files that are done with, on this page and those before. */
+  total: number;
+  readonly #request: MatchRequest;
+  readonly #query: Query;
+  readonly #reader: CodeReader;
+  #budget: number;
+  #bytesLeft: number;
+
+  constructor(request: MatchRequest, query: Query, reader: CodeReader) {
+    this.#request = request;
+    this.#query = query;
+    this.#reader = reader;
+    this.#budget = query.budget;
+    this.#bytesLeft = request.files_only ? FILES_ONLY_PAGE_BYTES : PAGE_BYTES;
+    this.total = request.cursor?.total ?? 0;
+  }
+
+  isFull(): boolean {
+    return this.#budget <= 0 || this.#bytesLeft <= 0 || this.#reader.parsedBytes > PARSED_BYTES;
+  }
+
+  /** Lists a file's matches. If they do not all fit, says where the next page starts. */
+  async add({ path, version, hash }: SearchCandidate, text: string, round: number): Promise<Place | undefined> {
+    const { cursor, context_lines, files_only } = this.#request;
+    // An offset means nothing in a text that has changed since the last page, so that file starts again.
+    const resumed = cursor?.path === path && cursor.hash === hash ? cursor : undefined;
+    const { offset: from = 0, passed = 0 } = resumed ?? {};
+    const scanner = await this.#query.scannerFor({ path, text, hash }, { round, passed });
+    if (!scanner.ok) {
+      if (round === 0) this.unparsed.push(path);
+      return undefined;
+    }
+    const listing = files_only ? undefined : { contextLines: context_lines, maxBytes: this.#bytesLeft };
+    const found = matchLines(scanner.scan, text, { from, budget: this.#budget }, listing);
+    this.#budget -= found.spent;
+    if (found.count > 0) {
+      const file = {
+        path,
+        rev: formatRev(version, hash),
+        match_count: passed + found.count,
+        ...(!found.countedAll && { partial_count: true }),
+        ...(listing && { matches: found.lines }),
+      };
+      this.files.push(file);
+      this.#bytesLeft -= jsonBytes(file);
+    }
+    if (found.nextOffset !== undefined) return { path, offset: found.nextOffset, passed: passed + found.passed, hash };
+    this.total += passed + found.count;
+    return undefined;
+  }
+}
+
+function unparsedNote(paths: string[]): string | undefined {
+  if (paths.length === 0) return undefined;
+  const shown = paths.slice(0, UNPARSED_SHOWN).map((path) => JSON.stringify(headOf(path, 200)));
+  const more = paths.length > shown.length ? ` and ${paths.length - shown.length} more` : "";
+  return `Left out, since they cannot be parsed as code: ${shown.join(", ")}${more}.`;
+}
