@@ -240,7 +240,7 @@ begin
     perform from cloud_target_files where target_file_id = v_target_file_id for update;
   end loop;
 
-  if p_changeset ? 'seen_position' then
+  if p_changeset ?| '{seen_position, surveyed}' then
     perform lock_position(p_changeset ->> 'project');
   end if;
 end $$;
@@ -249,6 +249,17 @@ create function request_key_is_bound(p_changeset jsonb) returns boolean language
 begin
   return exists (select from changesets where request_scope = p_changeset ->> 'request_scope'
                                           and client_request_id = p_changeset ->> 'client_request_id');
+end $$;
+
+-- Whether a file that has changed since a search of main could be among its results now.
+create function survey_has_moved(p_project text, p_surveyed jsonb) returns boolean language plpgsql stable as $$
+begin
+  return exists (
+    select from changed_since(p_project, (p_surveyed -> 'position')::integer) changed,
+                lateral (select path, current_content from cloud_target_files t
+                          where t.target_file_id = changed.target_file_id and not deleted limit 1) t,
+                jsonb_to_recordset(p_surveyed -> 'globs') glob (paths text, texts text)
+     where case when path ~ glob.paths then current_content ~ glob.texts end);
 end $$;
 
 -- Whether anything that the decision relied on has changed. Call it with the locks held.
@@ -267,6 +278,9 @@ begin
   end if;
   if p_changeset ? 'seen_position'
      and (p_changeset -> 'seen_position')::integer <> project_position(p_changeset ->> 'project') then
+    return true;
+  end if;
+  if p_changeset ? 'surveyed' and survey_has_moved(p_changeset ->> 'project', p_changeset -> 'surveyed') then
     return true;
   end if;
 

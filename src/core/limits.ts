@@ -17,6 +17,11 @@ export const LIMITS = {
   replacementBytes: MIB,
   replacementChars: 1_000_000,
   operations: 1000,
+  /** In place of `operations`, for the copies of a commit that has a glob or a regex. */
+  placesPerCommit: 10_000,
+  globsPerCommit: 32,
+  regexesPerCommit: 256,
+  scannedCharsPerCommit: 64 * MIB,
   /** For all the matches of one transaction: a few seconds, which only very repetitive text can use up. */
   searchSteps: 500_000_000,
   filesPerCommit: 256,

@@ -23,7 +23,15 @@ export interface Changeset extends Partial<RequestKey> {
   reverts?: string[];
   /** The position at which the project must still be. */
   seen_position?: number;
+  surveyed?: Surveyed;
   files: FileWrite[];
+}
+
+/** The searches of main that a decision relied on. No file that has changed since `position` may fit one. */
+export interface Surveyed {
+  position: number;
+  /** Regular expressions. */
+  globs: { paths: string; texts: string }[];
 }
 
 /** A file that the attempt named, as the attempt leaves it. */

@@ -42,6 +42,8 @@ export interface LoadRequest extends Partial<RequestKey> {
   parent_log_id?: string;
   observation_id?: string;
   bundle_id?: string;
+  /** Never decide on cached state. */
+  no_guess?: true;
 }
 
 export const occupant = z.object({ path: z.string(), target_file_id: z.string(), changeset_id: z.string().nullable() });

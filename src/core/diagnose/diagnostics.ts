@@ -102,18 +102,17 @@ function nameAt(text: string, offset: number): string {
   return `${codePointName(char)} (${name})`;
 }
 
-/** Lists the first few `candidates`, of `count` copies in all. */
+/** Lists the first few `candidates`, of `count` copies in all. One without an `end` is as long as `match`. */
 export function candidatesDiagnostic(
   buffer: string,
   match: string,
   code: string,
-  candidates: Candidate[],
+  candidates: (Candidate & { end?: number })[],
   count: number,
   within: Range = { start: 0, end: buffer.length },
 ): Diagnosis {
   const [pointOf, lineOf] = [codePointCounter(buffer), lineCounter(buffer)];
-  const listed = candidates.slice(0, MAX_CANDIDATES).map(({ occurrence_index, start }) => {
-    const end = start + match.length;
+  const listed = candidates.slice(0, MAX_CANDIDATES).map(({ occurrence_index, start, end = start + match.length }) => {
     return {
       occurrence_index,
       start: pointOf(start),

@@ -1,10 +1,20 @@
 import { z } from "zod";
+import { compileGlob, GLOB_ADVICE } from "../search/glob.ts";
 import { pathProblem } from "../tree/paths.ts";
 import { placementSchema } from "../tree/target.ts";
-import { editProblem, projectEditSchema } from "./edit.ts";
+import { editProblem, globEditProblem, type ProjectEdit, projectEditSchema } from "./edit.ts";
 
 const sentEntry = z.strictObject({
-  path: z.string().describe("Relative, with /"),
+  path: z
+    .string()
+    .optional()
+    .transform((path) => path ?? "")
+    .describe("Relative, with /"),
+  glob: z
+    .string()
+    .max(1024)
+    .optional()
+    .describe("In place of path and rev: edits all these files; expected_count is the total"),
   rev: z.string().optional().describe("As any reply gave it for this path; omit only to create"),
   edits: z.array(projectEditSchema).optional().describe("One action each; all see the text at rev"),
   content: z.string().optional().describe("Whole text, to create or replace"),
@@ -56,6 +66,7 @@ export function onlyPins(entry: Entry): boolean {
 /** Why the entry makes no sense in any project, after the name of the field at fault. */
 export function entryProblem(entry: Entry): string | undefined {
   const { path, rev, edits, content, move_to } = entry;
+  if (entry.glob !== undefined) return globProblem(entry, entry.glob);
   const badPath = pathProblem(path);
   if (badPath) return `path: ${badPath}`;
   const badMove = move_to === undefined ? undefined : pathProblem(move_to);
@@ -71,8 +82,21 @@ export function entryProblem(entry: Entry): string | undefined {
   if (!changesFile(entry) && !entry.pin) {
     return "edits: This entry does nothing. Add edits, content, move_to or delete.";
   }
-  for (const [index, edit] of (edits ?? []).entries()) {
-    const problem = editProblem(edit);
+  return editsProblem(edits ?? [], editProblem);
+}
+
+function globProblem({ path, rev, edits, pin, ...entry }: Entry, glob: string): string | undefined {
+  if (path !== "" || rev !== undefined) return "glob: It stands in place of path and rev. Drop those, or it.";
+  if (compileGlob(glob) === undefined) return `glob: ${GLOB_ADVICE}`;
+  if (edits === undefined || pin || changesFile({ ...entry, path })) {
+    return "glob: It takes edits and nothing else. For other changes, send an entry for each path.";
+  }
+  return editsProblem(edits, globEditProblem);
+}
+
+function editsProblem(edits: ProjectEdit[], problemOf: (edit: ProjectEdit) => string | undefined): string | undefined {
+  for (const [index, edit] of edits.entries()) {
+    const problem = problemOf(edit);
     if (problem) return `edits[${index}]: ${problem}`;
   }
   return undefined;

@@ -8,15 +8,24 @@ import { largeShrink, type Warning } from "../diagnose/warnings.ts";
 import { LIMITS } from "../limits.ts";
 import { type Outline, WHOLE_FILE } from "../symbols/symbols.ts";
 import { BOM, canonicalText } from "../text/canonical.ts";
+import type { Range } from "../text/offsets.ts";
 import type { TargetState } from "../tree/target.ts";
 import type { ProjectEdit } from "./edit.ts";
 import { type EditFailure, MAX_FAILURES } from "./edit-failure.ts";
+import { Finders } from "./finders.ts";
 import { rebase } from "./rebase.ts";
-import { dropDanglingCommas, type ResolvedEdit, resolveEdit } from "./resolve-edit.ts";
+import { dropDanglingCommas, type EditedText, type ResolvedEdit, resolveEdit } from "./resolve-edit.ts";
 import { truncatedContent } from "./text-warnings.ts";
 
 /** `base` is the file at the rev that the edits were written against. */
-export type EditRequest = { base: TargetState; strict: boolean } & ({ edits: ProjectEdit[] } | { content: string });
+export type EditRequest = {
+  base: TargetState;
+  strict: boolean;
+  /** Those of the whole call. */
+  finders?: Finders;
+  /** The comments and strings at the rev and at the head, if an edit has `code_only`. */
+  prose?: { base: readonly Range[]; head: readonly Range[] };
+} & ({ edits: ProjectEdit[] } | { content: string });
 
 type Failed = { ok: false; failures: EditFailure[] };
 type Resolution = { ok: true; edits: ResolvedEdit[]; warnings: Warning[] } | Failed;
@@ -45,10 +54,10 @@ export function planEdits(
   request: EditRequest,
   outlineAtRev: Outline | undefined,
 ): PlannedEdits | Failed {
-  const { base, strict } = request;
+  const { base, strict, prose, finders = new Finders() } = request;
   const resolved =
     "edits" in request
-      ? resolveEdits(base.text, request.edits, outlineAtRev)
+      ? resolveEdits({ text: base.text, outline: outlineAtRev, prose: prose?.base, finders }, request.edits)
       : resolveContent(base.text, request.content, base.version < timeline.version);
   if (!resolved.ok) return resolved;
   const { edits, warnings } = resolved;
@@ -58,7 +67,7 @@ export function planEdits(
   const current_rev = formatRev(timeline.version, timeline.hash);
   const atHead = (failures: EditFailure[]): EditFailure[] => failures.map((failure) => ({ ...failure, current_rev }));
   const steps = stepsSince(timeline, base.version);
-  const rebased = rebase({ base: base.text, head: timeline.text, steps, edits, own, strict });
+  const rebased = rebase({ base: base.text, head: timeline.text, steps, edits, own, strict, headProse: prose?.head });
   if (!rebased.ok) return failed(atHead(rebased.failures));
   return {
     ok: true,
@@ -101,12 +110,13 @@ function resolveContent(text: string, sent: string, isMerged: boolean): Resoluti
   return { ok: true, edits, warnings: warnings.filter((warning) => warning !== undefined) };
 }
 
-function resolveEdits(text: string, sent: ProjectEdit[], outline: Outline | undefined): Resolution {
+function resolveEdits(edited: EditedText, sent: ProjectEdit[]): Resolution {
+  const { text, outline } = edited;
   const edits = sent.map(canonicalEdit);
   const resolved: ResolvedEdit[] = [];
   const failures: EditFailure[] = [];
   for (const [index, edit] of edits.entries()) {
-    const outcome = resolveEdit(text, outline, edits, edit, index);
+    const outcome = resolveEdit(edited, edits, edit, index);
     if (outcome.ok) resolved.push(outcome.edit);
     else if (failures.push({ edit_index: index, ...outcome.refusal }) === MAX_FAILURES) break;
   }
@@ -160,7 +170,7 @@ function overlaps(edits: ResolvedEdit[]): EditFailure[] {
 function warningOf(edit: ProjectEdit | undefined, { index, splices, warning }: ResolvedEdit): Warning | undefined {
   const [first] = splices;
   if (first === undefined || warning) return warning;
-  if (first.removed === first.inserted) {
+  if (splices.every(({ removed, inserted }) => removed === inserted)) {
     return { code: "no_op_change", detail: `Edit ${index} changes nothing.`, change_id: null };
   }
   const replacesFile = edit?.symbol === WHOLE_FILE && edit.replace_symbol;

@@ -32,6 +32,8 @@ export interface Rebase {
   /** The edits as one change of `base`. */
   own: Change;
   strict: boolean;
+  /** The comments and strings of `head`, if an edit has `code_only`. */
+  headProse?: readonly Range[];
 }
 
 export type Rebased =
@@ -79,7 +81,7 @@ function refusals(edits: ResolvedEdit[], examine: Examination): EditFailure[] {
 }
 
 function examiner(
-  { base, head, steps, edits, own }: Rebase,
+  { base, head, steps, edits, own, headProse }: Rebase,
   others: Change,
   merge: Merge,
 ): Record<"obstacle" | "applied" | "changed", Examination> {
@@ -122,16 +124,16 @@ function examiner(
   };
   const miscounted: Examination = ({ counted, splices }) => {
     if (counted === undefined) return undefined;
-    const { match, filter } = counted;
-    const copiesIn = (text: string): number => findCopies(text, match, { wholeWord: filter.wholeWord }).count;
+    const { finder, filter } = counted;
+    const copiesIn = (text: string): number => findCopies(text, finder, { wholeWord: filter.wholeWord }).count;
     const expected = splices
       .filter(madeAt)
       .reduce((count, { removed, inserted }) => count + copiesIn(inserted) - copiesIn(removed), counted.expected);
     const [within, startsIn] = [filter.within, filter.startsIn].map((range) => range && toHead.range(range));
-    const found = findCopies(head, match, { ...filter, within, startsIn });
+    const found = findCopies(head, finder, { ...filter, within, startsIn, prose: filter.prose && headProse });
     if (found.count === expected) return undefined;
     const advice = `expected_count ${counted.expected} held at rev, but the current text has ${found.count}. Check them, then resend against current_rev.`;
-    return listCopies(head, match, "count_mismatch", found, advice);
+    return listCopies(head, "count_mismatch", found, advice);
   };
 
   return {

@@ -7,8 +7,9 @@ import { type DocumentSymbol, type Outline, WHOLE_FILE } from "../symbols/symbol
 import { BOM } from "../text/canonical.ts";
 import { lineEnd } from "../text/lines.ts";
 import type { Range } from "../text/offsets.ts";
-import type { ProjectEdit } from "./edit.ts";
+import { hasPattern, type ProjectEdit } from "./edit.ts";
 import type { EditRefusal } from "./edit-failure.ts";
+import type { Finder, Finders, Place } from "./finders.ts";
 import { copyFilter, explainMatch, locateMatch } from "./locate-match.ts";
 
 /** An edit placed in the text at its rev. */
@@ -18,39 +19,51 @@ export interface ResolvedEdit {
   footprints: Range[];
   splices: Splice[];
   /** An `expected_count`, which must hold in the current text too. */
-  counted?: { match: string; filter: CopyFilter; expected: number };
+  counted?: { finder: Finder; filter: CopyFilter; expected: number };
   warning?: Warning;
 }
 
+/** A text, with what its edits need in order to find their places. */
+export interface EditedText {
+  text: string;
+  outline: Outline | undefined;
+  /** Its comments and strings, if an edit has `code_only`. */
+  prose: readonly Range[] | undefined;
+  finders: Finders;
+}
+
 export function resolveEdit(
-  text: string,
-  outline: Outline | undefined,
+  { text, outline, prose, finders }: EditedText,
   edits: ProjectEdit[],
   edit: ProjectEdit,
   index: number,
 ): { ok: true; edit: ResolvedEdit } | { ok: false; refusal: EditRefusal } {
+  // A glob's edit, in a file where only its others have places.
+  if (edit.expected_count === 0) return { ok: true, edit: { index, footprints: [], splices: [] } };
   const selection = selectSymbol(text, outline, edit.symbol ?? WHOLE_FILE);
   if (!selection.ok) {
     const { code, detail, syntax_error_line } = selection;
     return { ok: false, refusal: { code, failure_detail: detail, ...(syntax_error_line && { syntax_error_line }) } };
   }
   const { symbol } = selection;
-  if (edit.match === undefined) return { ok: true, edit: { index, ...symbolEdit(text, symbol, edit, index) } };
+  if (!hasPattern(edit)) return { ok: true, edit: { index, ...symbolEdit(text, symbol, edit, index) } };
 
-  const matchEdit = { ...edit, match: edit.match };
-  const filter = copyFilter(text, matchEdit, symbol.kind === "file" ? undefined : editableRange(text, symbol));
-  const copies = locateMatch(text, matchEdit, filter);
-  if (copies === undefined) return { ok: false, refusal: explainMatch(text, matchEdit, filter, edits.with(index, {})) };
+  const finder = finders.of(edit);
+  const filter = copyFilter(text, edit, symbol.kind === "file" ? undefined : editableRange(text, symbol), prose);
+  const search = { edit, finder, filter };
+  const copies = locateMatch(text, search);
+  if (copies === undefined) return { ok: false, refusal: explainMatch(text, search, edits.with(index, {})) };
   const expected = edit.expected_count;
   const splices = copies.map((copy) => matchSplice(text, copy, edit));
-  const counted = expected === undefined ? undefined : { match: edit.match, filter, expected };
+  const counted = expected === undefined ? undefined : { finder, filter, expected };
   return { ok: true, edit: { index, footprints: copies, splices, counted } };
 }
 
-function matchSplice(text: string, copy: Range, edit: ProjectEdit): Splice {
+function matchSplice(text: string, copy: Place, edit: ProjectEdit): Splice {
   if (edit.insert_before) return lineInsertion(text, contentLineStart(text, copy.start), edit.insert_before);
-  if (edit.insert_after) return lineInsertion(text, lineEnd(text, copy.end - 1) + 1, edit.insert_after);
-  return replacement(text, copy, edit.replace ?? "");
+  if (edit.insert_after)
+    return lineInsertion(text, lineEnd(text, Math.max(copy.start, copy.end - 1)) + 1, edit.insert_after);
+  return replacement(text, copy, copy.expanded?.() ?? edit.replace ?? "");
 }
 
 function symbolEdit(

@@ -5,7 +5,7 @@ import { escapePattern } from "./glob.ts";
 
 /** Postgres reads a text once for each test. */
 const MAX_TESTS_OF_ALL = 3;
-const MAX_ALTERNATIVES = 64;
+const MAX_TESTS_OF_ANY = 64;
 const WORD_CHAR = "0-9A-Za-z_";
 
 /** A pattern is in the syntax that Postgres and JavaScript share. */
@@ -39,7 +39,7 @@ export function allOf(sieves: Sieve[]): Sieve {
 
 export function anyOf(parts: Sieve[]): Sieve {
   const any: Sieve = { kind: "any", parts };
-  return parts.length > MAX_ALTERNATIVES || weightOf(any) === 0 ? ANY_TEXT : any;
+  return testsOf(any) > MAX_TESTS_OF_ANY || weightOf(any) === 0 ? ANY_TEXT : any;
 }
 
 /** One pattern that lets through at least as much. */
@@ -48,6 +48,10 @@ export function patternOf(sieve: Sieve): string {
   if (sieve.kind === "pattern") return sieve.pattern;
   const patterns = sieve.parts.map(patternOf);
   return sieve.kind === "any" ? `(?:${patterns.join("|")})` : (patterns[0] ?? "");
+}
+
+function testsOf(sieve: Sieve): number {
+  return "parts" in sieve ? sieve.parts.reduce((count, part) => count + testsOf(part), 0) : 1;
 }
 
 /** The length of the shortest text that it asks for. */

@@ -68,8 +68,8 @@ export async function load(caller: Caller, request: LoadRequest): Promise<State>
 
 /** What a load would give if nothing has changed since this isolate last saw the targets, where they are all it asks for. */
 export function guessState(caller: Caller, request: LoadRequest): State | undefined {
-  const { project, destinations = [], reverts, parent_log_id, observation_id, bundle_id } = request;
-  if (destinations.length > 0 || reverts || parent_log_id || observation_id || bundle_id) return undefined;
+  const { project, destinations = [], reverts, parent_log_id, observation_id, bundle_id, no_guess } = request;
+  if (destinations.length > 0 || reverts || parent_log_id || observation_id || bundle_id || no_guess) return undefined;
   const targets: Target[] = [];
   for (const wanted of request.targets) {
     const head = cachedHead(caller, project, wanted);

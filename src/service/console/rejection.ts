@@ -59,6 +59,7 @@ export function rivalsOf(caller: Caller, failure: unknown): Promise<Attempt[]> {
 
 const sentEntry = z.looseObject({
   path: z.string().optional(),
+  glob: z.string().optional(),
   move_to: z.string().optional(),
   edits: z.unknown().array().optional(),
 });
@@ -85,7 +86,8 @@ const ENVELOPE = /^(intent|project|target_file_id|editing_cycle_id|scope_evidenc
 export function triedIn({ request }: RejectedCall, { path, edit_index }: Cause): object | undefined {
   if (!request) return undefined;
   const { files = [] } = request;
-  const entry = files.find((each) => each.path === path) ?? files.find((each) => path && each.move_to === path);
+  const entry =
+    files.find((each) => (each.glob ?? each.path) === path) ?? files.find((each) => path && each.move_to === path);
   if (!entry) return Object.fromEntries(Object.entries(request).filter(([name]) => !ENVELOPE.test(name)));
   const { edits, ...rest } = entry;
   const edit = typeof edit_index === "number" ? edits?.[edit_index] : undefined;

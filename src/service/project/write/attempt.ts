@@ -12,7 +12,9 @@ import type { PlannedWrite } from "../../commit/writes.ts";
 import { type Failure, failure, isFailure, type Reply } from "../../replies.ts";
 
 /** Where a changeset goes, and what it holds. */
-export type Contents = Pick<Changeset, "project" | "branch" | "reverts" | "seen_position"> & { files: PlannedWrite[] };
+export type Contents = Pick<Changeset, "project" | "branch" | "reverts" | "seen_position" | "surveyed"> & {
+  files: PlannedWrite[];
+};
 
 /** A reply and, unless it leaves no trace, what to store. A failure with `contents` is a logged rejection. */
 export interface Verdict {

@@ -57,7 +57,7 @@ export function runChangeset(caller: Caller, request: ChangesetRequest, proposal
   });
 }
 
-async function decide(
+export async function decide(
   request: ChangesetRequest,
   { load, plan }: Proposal,
   workspace: Workspace,

@@ -7,6 +7,7 @@ import {
   entryProblem,
   onlyPins,
 } from "../../../core/edit/entry.ts";
+import { RegexLimitError } from "../../../core/edit/finders.ts";
 import { LIMITS } from "../../../core/limits.ts";
 import { encodingProblem } from "../../../core/text/encoding.ts";
 import type { WantedTarget } from "../../../store/load.ts";
@@ -14,10 +15,12 @@ import type { Caller } from "../../caller.ts";
 import { importSizeFailure, insertedSizeFailure } from "../../commit/imports.ts";
 import { scopeFailure } from "../../key-scope.ts";
 import { type Failure, invalidArgument, type Reply } from "../../replies.ts";
+import { CodeReader } from "../code-reader.ts";
 import { tooManyFiles } from "../open-files.ts";
 import { projectOf } from "../projects.ts";
 import { type ChangesetRequest, runChangeset } from "./changeset.ts";
 import { DIFF_ONLY_BYTES } from "./file-change.ts";
+import { type FilesPlanner, runGlobCommit } from "./glob-commit.ts";
 import { planCommit } from "./plan-commit.ts";
 import { rejectionOf } from "./rejections.ts";
 import { withAuthors } from "./rivals.ts";
@@ -29,20 +32,43 @@ export interface CommitRequest extends ChangesetRequest {
 
 export async function commit(caller: Caller, request: CommitRequest): Promise<Reply> {
   const project = projectOf(caller, request.project);
-  const { files } = request;
-  const malformed = tooManyFiles(files.length, LIMITS.filesPerCommit) ?? checkEntries(files);
-  const destinations = files.flatMap((entry) => destinationOf(entry) ?? []);
-  const refusal = malformed ?? scopeFailure(caller, project, [...files.map(({ path }) => path), ...destinations]);
+  const { files, strict } = request;
+  const named = files.filter(({ glob }) => glob === undefined);
+  const malformed = tooManyFiles(files.length, LIMITS.filesPerCommit) ?? checkPatterns(files) ?? checkEntries(files);
+  const destinations = named.flatMap((entry) => destinationOf(entry) ?? []);
+  const refusal = malformed ?? scopeFailure(caller, project, [...named.map(({ path }) => path), ...destinations]);
   if (refusal) return refusal;
 
-  const targets = files.flatMap(wantedTarget);
-  const reply = await runChangeset(caller, request, {
-    tool: "commit",
-    load: { project, targets, destinations },
-    plan: async (state, changesetId, source) =>
-      checkLimits(files) ?? checkEncoding(files) ?? planCommit(caller, source, request, state, changesetId),
-  });
-  return withAuthors(caller, reply);
+  const load = { project, targets: named.flatMap(wantedTarget), destinations };
+  const planner: FilesPlanner = (entries, reader) => async (state, changesetId, source) =>
+    checkLimits(files, entries) ??
+    checkEncoding(entries) ??
+    planCommit(caller, source, { files: entries, strict, reader }, state, changesetId);
+  try {
+    const reply = await (named.length < files.length
+      ? runGlobCommit(caller, request, load, planner)
+      : runChangeset(caller, request, { tool: "commit", load, plan: planner(files, new CodeReader(caller)) }));
+    return await withAuthors(caller, reply);
+  } catch (error) {
+    if (error instanceof RegexLimitError) return invalidArgument(error.message, "request_too_large");
+    throw error;
+  }
+}
+
+/** What must hold before any regex is compiled, or any glob goes to Postgres. */
+function checkPatterns(files: Entry[]): Failure | undefined {
+  const globs = files.filter(({ glob }) => glob !== undefined);
+  const edits = files.flatMap((entry) => entry.edits ?? []);
+  const regexes = edits.filter(({ regex }) => regex !== undefined);
+  if (globs.length === 0 && regexes.length === 0) return undefined;
+  const { globsPerCommit, regexesPerCommit, operations, placesPerCommit } = LIMITS;
+  const fits = globs.length <= globsPerCommit && regexes.length <= regexesPerCommit && edits.length <= operations;
+  if (!fits || editCount(files) > placesPerCommit) {
+    const detail = `Such a commit takes ${globsPerCommit} globs, ${regexesPerCommit} regexes, ${operations} edits and ${placesPerCommit} places. Split it.`;
+    return invalidArgument(detail, "too_many_operations");
+  }
+  const problem = encodingProblem({ globs });
+  return problem && invalidArgument(problem.detail, "target_encoding_invalid");
 }
 
 function checkEntries(files: Entry[]): Failure | undefined {
@@ -51,7 +77,7 @@ function checkEntries(files: Entry[]): Failure | undefined {
     if (problem) return invalidArgument(`files[${index}].${problem}`);
   }
   if (files.every(onlyPins)) return invalidArgument("files: These only pin files. Add an entry that changes one.");
-  const duplicate = duplicatePath(files);
+  const duplicate = duplicatePath(files.filter(({ glob }) => glob === undefined));
   if (duplicate === undefined) return undefined;
   return invalidArgument(
     `${JSON.stringify(duplicate)} is named twice. Put all that happens to a file in one entry.`,
@@ -59,8 +85,10 @@ function checkEntries(files: Entry[]): Failure | undefined {
   );
 }
 
-function checkLimits(files: Entry[]): Failure | undefined {
-  if (editCount(files) > LIMITS.operations) {
+/** `files` are the entries as sent, with their globs expanded. */
+function checkLimits(sent: Entry[], files: Entry[]): Failure | undefined {
+  const hasPatterns = sent.some(({ glob, edits = [] }) => glob !== undefined || edits.some(({ regex }) => regex));
+  if (!hasPatterns && editCount(files) > LIMITS.operations) {
     const detail = `A commit takes ${LIMITS.operations} edits, each copy counting as one. Split it, or send files as content.`;
     return invalidArgument(detail, "too_many_operations");
   }
@@ -68,7 +96,7 @@ function checkLimits(files: Entry[]): Failure | undefined {
     const tooLarge = content === undefined ? undefined : importSizeFailure(path, content);
     if (tooLarge) return tooLarge;
   }
-  return insertedSizeFailure(files);
+  return tooManyFiles(files.length, LIMITS.filesPerCommit) ?? insertedSizeFailure(files);
 }
 
 function checkEncoding(files: Entry[]): Failure | undefined {

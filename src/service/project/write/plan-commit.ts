@@ -1,5 +1,6 @@
 import { MAX_FAILURES } from "../../../core/edit/edit-failure.ts";
 import { destinationOf, type Entry } from "../../../core/edit/entry.ts";
+import { Finders } from "../../../core/edit/finders.ts";
 import { pathClaimer } from "../../../core/tree/path-clashes.ts";
 import { findDisplacer } from "../../../store/rivals.ts";
 import type { Caller } from "../../caller.ts";
@@ -7,6 +8,7 @@ import { newFile } from "../../commit/imports.ts";
 import type { State, Target } from "../../commit/state.ts";
 import { outliner } from "../../outlines.ts";
 import type { Failure } from "../../replies.ts";
+import type { CodeReader } from "../code-reader.ts";
 import { explainMissing } from "../missing-paths.ts";
 import { rootedAt } from "../open-rev.ts";
 import { checkFiles, type FileToCheck } from "./check-files.ts";
@@ -19,7 +21,7 @@ import { nameRivals, type Obstructed } from "./rivals.ts";
 export async function planCommit(
   caller: Caller,
   source: string,
-  { files, strict = false }: { files: Entry[]; strict?: boolean },
+  { files, strict = false, reader }: { files: Entry[]; strict?: boolean; reader: CodeReader },
   state: State,
   changesetId: string,
 ): Promise<FileChange[] | Failure> {
@@ -36,7 +38,7 @@ export async function planCommit(
   const claim = pathClaimer(
     state.occupants.filter((file) => !vacated.has(file.target_file_id)).map(({ path }) => path),
   );
-  const planning = { db: caller.db, changesetId, strict, outline: outliner(caller) };
+  const planning = { db: caller.db, changesetId, strict, outline: outliner(caller), finders: new Finders(), reader };
 
   const planFile = async (entry: Entry): Promise<FilePlan> => {
     const [target, destination] = [targetOf(entry), destinationOf(entry)];

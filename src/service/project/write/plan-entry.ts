@@ -2,13 +2,17 @@ import { formatRev } from "../../../core/change/rev.ts";
 import type { Change } from "../../../core/change/splice.ts";
 import { stateAtRev, stepsSince } from "../../../core/change/timeline.ts";
 import { type Entry, onlyPins } from "../../../core/edit/entry.ts";
-import { planEdits, usesSymbols } from "../../../core/edit/plan-edits.ts";
+import type { Finders } from "../../../core/edit/finders.ts";
+import { type EditRequest, planEdits, usesSymbols } from "../../../core/edit/plan-edits.ts";
+import { LIMITS } from "../../../core/limits.ts";
 import { detectEndingStyle } from "../../../core/text/canonical.ts";
-import type { Placement } from "../../../core/tree/target.ts";
+import type { Placement, TargetState } from "../../../core/tree/target.ts";
+import type { Read } from "../../../discovery/names/read-names.ts";
 import type { Db } from "../../../store/database.ts";
 import { traceBridges } from "../../commit/bridges.ts";
 import type { Target } from "../../commit/state.ts";
 import { type Outliner, sourceOf } from "../../outlines.ts";
+import type { CodeReader } from "../code-reader.ts";
 import { unknownRev } from "../entry-failure.ts";
 import { alteration, type FileChange } from "./file-change.ts";
 import type { Obstructed } from "./rivals.ts";
@@ -18,6 +22,9 @@ export interface Planning {
   changesetId: string;
   strict: boolean;
   outline: Outliner;
+  /** For entries with edits. */
+  finders?: Finders;
+  reader?: CodeReader;
 }
 
 export interface PlannedFile extends FileChange {
@@ -88,7 +95,17 @@ async function planOnSteps(
   }
 
   const outline = edits && usesSymbols(edits) ? await planning.outline({ ...sourceOf(target), ...base }) : undefined;
-  const request = { base, strict: planning.strict, ...(content === undefined ? { edits: edits ?? [] } : { content }) };
+  const { strict, finders, reader } = planning;
+  const inCode = edits?.findIndex((edit) => edit.code_only && edit.expected_count !== 0) ?? -1;
+  const read = reader && inCode !== -1 ? await proseOf(reader, target, base) : undefined;
+  if (read?.ok === false) return refused({ path, edit_index: inCode, ...UNPARSED[read.code] });
+  const request = {
+    base,
+    strict,
+    finders,
+    prose: read?.prose,
+    ...(content === undefined ? { edits: edits ?? [] } : { content }),
+  };
   const plan = planEdits(target, request, outline);
   if (!plan.ok) return refused(...plan.failures.map((failure) => ({ path, ...failure })));
 
@@ -105,4 +122,25 @@ async function planOnSteps(
   if (!target.hasText) return { ok: true, change: { ...rebased, merged: "withheld" } };
   const merged = { before: base.text, splices: [...plan.others] };
   return { ok: true, change: { ...rebased, merged, alone: { base: base.text, change: plan.own } } };
+}
+
+const UNPARSED = {
+  no_parser: { code: "UNSUPPORTED_LANGUAGE", failure_detail: "This is not a file of code. Drop code_only." },
+  too_large: {
+    code: "FILE_TOO_LARGE",
+    failure_detail: "This is more than can be parsed. Drop code_only, or split the commit.",
+  },
+};
+
+async function proseOf(
+  reader: CodeReader,
+  target: Target,
+  base: TargetState,
+): Promise<Read<Pick<EditRequest, "prose">>> {
+  const { path } = target.placement;
+  const was = await reader.prose({ ...base, path });
+  const is = await reader.prose({ ...target, path });
+  if (!was.ok) return was;
+  if (reader.parsedBytes > LIMITS.loadedBytesPerCall) return { ok: false, code: "too_large" };
+  return is.ok ? { ok: true, prose: { base: was.ranges, head: is.ranges } } : is;
 }

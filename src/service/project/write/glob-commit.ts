@@ -1,0 +1,98 @@
+// A commit whose files are known only once the project has been searched.
+import type { Entry } from "../../../core/edit/entry.ts";
+import type { LoadRequest } from "../../../store/load.ts";
+import type { Caller } from "../../caller.ts";
+import { contentionDeadline } from "../../commit/contention.ts";
+import { load, type State, type Target } from "../../commit/state.ts";
+import { brokenBranchRule, busy } from "../../failures.ts";
+import type { Outcome, Reply } from "../../replies.ts";
+import { CodeReader } from "../code-reader.ts";
+import { sourceOf, type ViewName, viewNameOf } from "../view.ts";
+import { runAttempt, type Verdict } from "./attempt.ts";
+import { type ChangesetRequest, decide, type Proposal } from "./changeset.ts";
+import { expandGlobs } from "./glob-entries.ts";
+import { type Hit, surveyGlobs } from "./glob-survey.ts";
+import { branchTurn, onBranch, onMain, storeOfNoBranch, type Workspace } from "./workspace.ts";
+
+/** Plans entries that all have a path. */
+export type FilesPlanner = (files: Entry[], reader: CodeReader) => Proposal["plan"];
+
+/** `named` loads what the entries with a path need. */
+export function runGlobCommit(
+  caller: Caller,
+  request: ChangesetRequest & { files: Entry[] },
+  named: Proposal["load"],
+  planner: FilesPlanner,
+): Reply | Promise<Reply> {
+  const name = viewNameOf(caller, request);
+  const { project, branch } = name;
+  if (branch === undefined && caller.key.branches_only) return brokenBranchRule("branch_required");
+  const globs = request.files.filter(({ glob }) => glob !== undefined);
+  const reader = new CodeReader(caller);
+
+  /** Undefined if the files changed between the survey and the load. */
+  const decideOnce = async (recorded: State, changesetId: string): Promise<Verdict | undefined> => {
+    const before = await sourceOf(caller, name);
+    if (!before.ok) return { reply: before.failure };
+    const found = await surveyGlobs(caller, before.source, globs, reader);
+    if (!found.ok) return { reply: found.failure };
+    const { hits, surveyed } = found.survey;
+    const wanted = withHits(named, hits);
+    const opened = await openWorkspace(caller, name, wanted, recorded, request.expected_position);
+    if (!opened.ok) return { reply: opened.failure };
+
+    const { state, source } = opened.workspace;
+    const targets = new Map(state.targets.flatMap((each) => (each ? [[each.placement.path, each] as const] : [])));
+    // A branch's commit checks that the branch has not moved since this load. One on main checks `surveyed`.
+    const viewMoved = before.view && (source !== before.source.project || state.position !== before.view.position);
+    if (viewMoved || !areAsCounted(hits, targets)) return undefined;
+
+    const expanded = expandGlobs(request.files, hits, targets);
+    const plan = expanded.ok ? planner(expanded.files, reader) : async () => expanded.failure;
+    const verdict = await decide(request, { tool: "commit", load: wanted, plan }, opened.workspace, changesetId);
+    return branch === undefined && verdict.contents
+      ? { ...verdict, contents: { ...verdict.contents, surveyed } }
+      : verdict;
+  };
+
+  const deadline = contentionDeadline();
+  return runAttempt(caller, {
+    tool: "commit",
+    request,
+    intent: request.intent,
+    // The request key is looked up before the survey, which a resend might no longer pass.
+    load: { project, targets: [], no_guess: true },
+    turn: branch === undefined ? `globs ${project}` : branchTurn({ project, branch }),
+    refused: () => ({ project: branch === undefined ? project : storeOfNoBranch(project), files: [] }),
+    decide: async (recorded, changesetId) => {
+      while (Date.now() < deadline) {
+        const verdict = await decideOnce(recorded, changesetId);
+        if (verdict) return verdict;
+      }
+      return { reply: busy() };
+    },
+  });
+}
+
+function withHits(named: Proposal["load"], hits: Hit[]): Proposal["load"] {
+  const paths = new Set(hits.map(({ path }) => path));
+  const targets = named.targets.map((wanted) =>
+    "path" in wanted && paths.delete(wanted.path) ? { ...wanted, max_text_bytes: undefined } : wanted,
+  );
+  return { ...named, targets: [...targets, ...[...paths].map((path) => ({ path }))] };
+}
+
+function areAsCounted(hits: Hit[], targets: Map<string, Target>): boolean {
+  return hits.every(({ path, hash }) => targets.get(path)?.hash === hash);
+}
+
+async function openWorkspace(
+  caller: Caller,
+  { project, branch }: ViewName,
+  wanted: LoadRequest,
+  recorded: State,
+  expectedPosition: number | undefined,
+): Promise<Outcome<{ workspace: Workspace }>> {
+  if (branch !== undefined) return onBranch(caller, { project, branch }, wanted, recorded);
+  return { ok: true, workspace: onMain(project, { ...recorded, ...(await load(caller, wanted)) }, expectedPosition) };
+}
