@@ -53,7 +53,8 @@ declare
   v_branch branches := (select b from latest_branch(v_project, p_view ->> 'branch') b);
   v_source text := case when not v_branch.closed then v_branch.store else v_project end;
   v_sequence bigint := sequence_at(v_project, coalesce(
-    (p_view ->> 'at')::integer, case when not v_branch.closed then v_branch.base_position end, v_main_position));
+    (p_view ->> 'at')::integer, case when not v_branch.closed then v_branch.base_position end,
+    (p_view ->> 'opens_at')::integer, v_main_position));
   v_view jsonb := jsonb_build_object('main_position', v_main_position);
 begin
   if v_branch.store is not null then

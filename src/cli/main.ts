@@ -2,6 +2,7 @@ import { Command, CommanderError } from "commander";
 import manifest from "../../package.json" with { type: "json" };
 import { adminCommand } from "./commands/admin/admin.ts";
 import { diffCommand } from "./commands/diff.ts";
+import { gitRemoteCommand } from "./commands/git-remote.ts";
 import { logCommand } from "./commands/log.ts";
 import { serveCommand } from "./commands/serve.ts";
 import { pullCommand, pushCommand } from "./commands/sync.ts";
@@ -16,6 +17,7 @@ const program = new Command("patchdiff")
 for (const command of [serveCommand, pushCommand, pullCommand, diffCommand, logCommand, verifyCommand, adminCommand]) {
   program.addCommand(command);
 }
+program.addCommand(gitRemoteCommand, { hidden: true });
 throwOnMisuse(program);
 
 // A reader such as `head` may leave early.

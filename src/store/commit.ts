@@ -6,8 +6,14 @@ import { encodeLoad, type LoadRequest, type LoadResult, loadRow, parseLoad, type
 import { LongText } from "./long-text.ts";
 import type { NamesWrite } from "./names.ts";
 
+/** The git commit whose push makes a changeset. A commit may take several, of which all but the last are parts. */
+export interface Pushed {
+  git_commit: string;
+  git_part: boolean;
+}
+
 /** One attempt to write, with everything that it stores. */
-export interface Changeset extends Partial<RequestKey> {
+export interface Changeset extends Partial<RequestKey>, Partial<Pushed> {
   changeset_id: string;
   project: string | null;
   tool: string;

@@ -19,6 +19,8 @@ export interface ViewQuery {
   /** Paths that the caller means to fill. */
   destinations?: string[];
   may_open?: true;
+  /** The position of main that a name which is not open reads as, in place of the current one. */
+  opens_at?: number;
 }
 
 const viewFile = z.object({

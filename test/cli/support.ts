@@ -23,7 +23,7 @@ export type Contents = Record<string, string | Buffer>;
 export type Folder = ReturnType<typeof newFolder>;
 
 // The command as a package has it, which starts several times sooner than its sources do.
-const built = mkdtempSync(join(tmpdir(), "patchdiff-test-"));
+export const built = mkdtempSync(join(tmpdir(), "patchdiff-test-"));
 afterAll(() => rmSync(built, { recursive: true, force: true }));
 for (const name of ["package.json", "bin"]) cpSync(join(packageRoot, name), join(built, name), { recursive: true });
 for (const name of ["node_modules", "migrations"]) symlinkSync(join(packageRoot, name), join(built, name));

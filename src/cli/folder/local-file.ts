@@ -32,7 +32,9 @@ export interface LocalFile extends Snapshot {
 export type Decoded = { ok: true; raw: string } | { ok: false; problem: string };
 
 export const A_LINK = "a symbolic link";
-const TOO_LARGE = `larger than ${LIMITS.targetBytes / 2 ** 20} MiB`;
+export const TOO_LARGE = `larger than ${LIMITS.targetBytes / 2 ** 20} MiB`;
+/** The limit is on the LF text, which can be half the size. */
+export const MAX_RAW_BYTES = 2 * LIMITS.targetBytes;
 /** Leaves room in a request for what surrounds one file's text. */
 const MAX_JSON_BYTES = LIMITS.requestBodyBytes - 64 * 1024;
 
@@ -77,8 +79,7 @@ export function unreadable(error: unknown): string {
 function readText(file: string, stats: Stats): Decoded {
   if (stats.isSymbolicLink()) return { ok: false, problem: A_LINK };
   if (!stats.isFile()) return { ok: false, problem: "not a regular file" };
-  // The limit is on the LF text, which can be half the size.
-  if (stats.size > 2 * LIMITS.targetBytes) return { ok: false, problem: TOO_LARGE };
+  if (stats.size > MAX_RAW_BYTES) return { ok: false, problem: TOO_LARGE };
   return decodeText(readFileSync(file));
 }
 

@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { z } from "zod";
 import type { Entry } from "../../core/edit/entry.ts";
+import type { LineEndings } from "../../core/text/canonical.ts";
 import {
   type FileChange,
   fileChangeSchema,
@@ -26,6 +27,7 @@ export interface RemoteFile extends Snapshot {
   target_file_id: string;
   rev: string;
   bytes: number;
+  line_endings: LineEndings;
 }
 
 const lineages = z.object({ files: z.object({ changes: fileChangeSchema.array() }).array() });
@@ -60,8 +62,9 @@ export class RemoteProject {
     this.name = name;
   }
 
-  async files(deleted: boolean): Promise<RemoteFile[]> {
-    const lines = (await this.#request(`files?deleted=${deleted}`)).split("\n");
+  async files(deleted: boolean, view: Record<string, string> = {}): Promise<RemoteFile[]> {
+    const query = new URLSearchParams({ deleted: String(deleted), ...view });
+    const lines = (await this.request(`files?${query}`)).split("\n");
     const listed = lines.flatMap((line) => (line ? [parseReply(listedFileSchema, line)] : []));
     return listed.map(({ export_ending, ...file }) => ({ ...file, ending: export_ending }));
   }
@@ -75,7 +78,7 @@ export class RemoteProject {
 
   async #export(wanted: Revision[]): Promise<(string | undefined)[]> {
     try {
-      const reply = await this.#request("export", { files: wanted.map(({ path, rev }) => ({ path, rev })) });
+      const reply = await this.request("export", { files: wanted.map(({ path, rev }) => ({ path, rev })) });
       return parseReply(exported, reply).files.map(({ content }) => content);
     } catch (error) {
       // Only the service knows how much history lies between an old rev and the head.
@@ -92,14 +95,14 @@ export class RemoteProject {
     ask: (item: Item) => { path: string; hash?: string },
   ): AsyncGenerator<[Item, FileChange[]]> {
     for (const batch of inBatches(items)) {
-      const { files } = parseReply(lineages, await this.#request("lineage", { files: batch.map(ask) }));
+      const { files } = parseReply(lineages, await this.request("lineage", { files: batch.map(ask) }));
       for (const [index, item] of batch.entries()) yield [item, files[index]?.changes ?? []];
     }
   }
 
   async *history(): AsyncGenerator<HistoryRecord> {
     for (let route: string | undefined = "history"; route; ) {
-      const { records, next_cursor }: z.infer<typeof historyPage> = parseReply(historyPage, await this.#request(route));
+      const { records, next_cursor }: z.infer<typeof historyPage> = parseReply(historyPage, await this.request(route));
       yield* records;
       route = next_cursor === null ? undefined : `history?cursor=${encodeURIComponent(next_cursor)}`;
     }
@@ -114,7 +117,7 @@ export class RemoteProject {
     return callTool(this.#endpoint, tool, { project: this.name, ...input });
   }
 
-  #request(route: string, body?: object): Promise<string> {
+  request(route: string, body?: object): Promise<string> {
     return request(this.#endpoint, `/v1/projects/${encodeURIComponent(this.name)}/${route}`, { body });
   }
 }

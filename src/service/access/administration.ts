@@ -29,6 +29,7 @@ export const newKey = z
     profile: z.enum(PROFILES).default("agent"),
     read_only: z.boolean().default(false),
     branches_only: z.boolean().default(false),
+    git_author: displayName.regex(/^[^<>\s][^<>]* <[^<>\s]+>$/, "must be like Ann Lee <ann@example.com>").optional(),
     project: projectName.optional(),
     path_prefix: pathPrefix.optional(),
     response_mode: z.enum(RESPONSE_MODES).optional(),

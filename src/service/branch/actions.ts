@@ -1,4 +1,5 @@
 import type { Branch, BranchWrite } from "../../store/branches.ts";
+import type { Pushed } from "../../store/commit.ts";
 import type { Caller } from "../caller.ts";
 import type { State } from "../commit/state.ts";
 import { brokenBranchRule } from "../failures.ts";
@@ -23,6 +24,9 @@ export interface BranchRequest {
   keep?: string[];
   client_request_id?: string;
   cursor?: BranchCursor;
+  pushed?: Pushed;
+  /** For a push: the position of main that its commit has merged, in place of the current one. */
+  update_to?: number;
 }
 
 /** What a writing action decides on. */
@@ -39,7 +43,11 @@ const WRITES: Record<
   Exclude<BranchRequest["action"], "list" | "diff">,
   (acting: Acting) => Verdict | Promise<Verdict>
 > = {
-  update: ({ caller, branch, mainPosition, changesetId }) => planUpdate(caller, branch, mainPosition, changesetId),
+  update: ({ caller, request, branch, mainPosition, changesetId }) => {
+    const { update_to: base = mainPosition } = request;
+    if (base >= branch.base_position && base <= mainPosition) return planUpdate(caller, branch, base, changesetId);
+    return { reply: invalidArgument(`update_to: Send a position from ${branch.base_position} to ${mainPosition}.`) };
+  },
   merge: (acting) => (acting.caller.key.branches_only ? propose(acting) : land(acting)),
   decline: ({ caller, request, branch }) => {
     const review = {

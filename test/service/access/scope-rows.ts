@@ -163,6 +163,27 @@ export const ROUTE_ROWS: Record<string, RouteRow> = {
       },
     ],
   },
+  "GET /v1/projects/:project/git/refs": urls((f) => [`/v1/projects/${f.project}/git/refs`]),
+  "GET /v1/projects/:project/git/pushes": urls((f) => [`/v1/projects/${f.project}/git/pushes?after=0&through=99`]),
+  "GET /v1/projects/:project/git/log": urls((f) => [`/v1/projects/${f.project}/git/log?after=0&through=99`]),
+  "POST /v1/projects/:project/git/texts": {
+    calls: (f) => [
+      { url: `/v1/projects/${f.project}/git/texts`, json: { versions: [{ id: f.id, version: f.version }] } },
+    ],
+  },
+  "POST /v1/projects/:project/git/push": {
+    writes: true,
+    calls: (f) => [
+      {
+        url: `/v1/projects/${f.project}/git/push`,
+        json: {
+          ...attempt(),
+          ...{ branch: crypto.randomUUID(), opens_at: 0, commit: "a".repeat(40), part: false },
+          files: [{ path: f.path, content: "" }],
+        },
+      },
+    ],
+  },
   "GET /console": urls(() => ["/console"]),
   "GET /console/connect": urls(() => ["/console/connect"]),
   "GET /console/audit": urls(() => ["/console/audit"]),

@@ -11,6 +11,7 @@ const COLUMNS = "key_id name profile read_only project path_prefix expires_at re
 interface KeyOptions extends AdminOptions {
   profile?: string;
   readOnly?: boolean;
+  gitAuthor?: string;
   project?: string;
   pathPrefix?: string;
   responseMode?: string;
@@ -32,6 +33,7 @@ const create = operatorCommand("create")
   .argument("<name>", "what history shows as the author")
   .option("--profile <profile>", "agent (default), observed, observed_v2 or full")
   .option("--read-only", "without the tools that write")
+  .option("--git-author <author>", "its commits' author in git, as 'Name <address>'")
   .option("--project <name>", "the only project that it sees")
   .option("--path-prefix <folder>", "the only folder that it sees")
   .option("--response-mode <mode>", "text (best for a model), detailed (JSON, the default) or compact")
@@ -41,6 +43,7 @@ const create = operatorCommand("create")
       name,
       profile: options.profile,
       read_only: options.readOnly,
+      git_author: options.gitAuthor,
       project: options.project,
       path_prefix: options.pathPrefix,
       response_mode: options.responseMode,

@@ -2,7 +2,7 @@ import { NEW_KEY_ADVICE } from "../../../core/diagnose/verdict.ts";
 import { KEY_CONFLICT_DETAIL } from "../../../core/judge/judge.ts";
 import { fingerprint } from "../../../core/record/submission.ts";
 import { escapedIfUnstorable } from "../../../core/text/canonical.ts";
-import type { Changeset } from "../../../store/commit.ts";
+import type { Changeset, Pushed } from "../../../store/commit.ts";
 import type { LoadRequest } from "../../../store/load.ts";
 import type { Caller } from "../../caller.ts";
 import { recall } from "../../commit/request-keys.ts";
@@ -29,7 +29,7 @@ export interface Verdict {
 /** One call of a project tool that writes. */
 export interface Attempt {
   tool: string;
-  request: { client_request_id?: string; dry_run?: boolean };
+  request: { client_request_id?: string; dry_run?: boolean; pushed?: Pushed };
   intent: string;
   load: LoadRequest & { project: string };
   turn?: string;
@@ -68,7 +68,7 @@ export function runAttempt(caller: Caller, attempt: Attempt): Promise<Reply> {
       return { reply, changeset: { ...changeset, status: "rejected", code, request: sent } };
     }
     if (stateOnly) return { reply, changeset: { ...changeset, status: "recorded" } };
-    return { reply, givesPosition: true, changeset: { ...changeset, status: "accepted" } };
+    return { reply, givesPosition: true, changeset: { ...changeset, ...sent.pushed, status: "accepted" } };
   };
   const request = { ...load, ...requestKey };
   return dry_run ? rehearse(caller, request, decide) : transact(caller, request, decide, attempt.turn);

@@ -1,5 +1,6 @@
 import { NEW_KEY_ADVICE } from "../../../core/diagnose/verdict.ts";
 import { encodingProblem } from "../../../core/text/encoding.ts";
+import type { Pushed } from "../../../store/commit.ts";
 import type { LoadRequest } from "../../../store/load.ts";
 import type { Caller } from "../../caller.ts";
 import type { State } from "../../commit/state.ts";
@@ -20,6 +21,9 @@ export interface ChangesetRequest {
   client_request_id?: string;
   dry_run?: boolean;
   expected_position?: number;
+  pushed?: Pushed;
+  /** A push opens a branch only if it says so, and at this position of main. */
+  opens_at?: number;
 }
 
 export interface Proposal {
@@ -51,7 +55,7 @@ export function runChangeset(caller: Caller, request: ChangesetRequest, proposal
     turn: branchTurn(branchName),
     refused: () => ({ project: storeOfNoBranch(project), files: namedFiles(load, []) }),
     decide: async (recorded, id) => {
-      const opened = await onBranch(caller, branchName, load, recorded);
+      const opened = await onBranch(caller, branchName, load, recorded, request.pushed && request);
       return opened.ok ? decide(request, proposal, opened.workspace, id) : { reply: opened.failure };
     },
   });

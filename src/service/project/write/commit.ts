@@ -34,7 +34,7 @@ export async function commit(caller: Caller, request: CommitRequest): Promise<Re
   const project = projectOf(caller, request.project);
   const { files, strict } = request;
   const named = files.filter(({ glob }) => glob === undefined);
-  const malformed = tooManyFiles(files.length, LIMITS.filesPerCommit) ?? checkPatterns(files) ?? checkEntries(files);
+  const malformed = tooManyFiles(files.length, LIMITS.filesPerCommit) ?? checkPatterns(files) ?? checkEntries(request);
   const destinations = named.flatMap((entry) => destinationOf(entry) ?? []);
   const refusal = malformed ?? scopeFailure(caller, project, [...named.map(({ path }) => path), ...destinations]);
   if (refusal) return refusal;
@@ -71,12 +71,13 @@ function checkPatterns(files: Entry[]): Failure | undefined {
   return problem && invalidArgument(problem.detail, "target_encoding_invalid");
 }
 
-function checkEntries(files: Entry[]): Failure | undefined {
+function checkEntries({ files, pushed }: CommitRequest): Failure | undefined {
   for (const [index, entry] of files.entries()) {
     const problem = entryProblem(entry);
     if (problem) return invalidArgument(`files[${index}].${problem}`);
   }
-  if (files.every(onlyPins)) return invalidArgument("files: These only pin files. Add an entry that changes one.");
+  if (!pushed && files.every(onlyPins))
+    return invalidArgument("files: These only pin files. Add an entry that changes one.");
   const duplicate = duplicatePath(files.filter(({ glob }) => glob === undefined));
   if (duplicate === undefined) return undefined;
   return invalidArgument(

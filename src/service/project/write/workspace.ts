@@ -8,8 +8,8 @@ import type { State, Target } from "../../commit/state.ts";
 import { importWrite, type PlannedWrite } from "../../commit/writes.ts";
 import { brokenBranchRule } from "../../failures.ts";
 import { scopeFailure } from "../../key-scope.ts";
-import { type Failure, invalidArgument, type Outcome } from "../../replies.ts";
-import { branchFields, loadInView, openView, pathsOf, type View } from "../view.ts";
+import { type Failure, failure, invalidArgument, type Outcome } from "../../replies.ts";
+import { branchFields, loadInView, openView, pathsOf, unknownPosition, type View } from "../view.ts";
 import type { Contents } from "./attempt.ts";
 
 /** Main or a branch, as a commit or a revert finds it. A planner sees only `state`, and so serves both. */
@@ -61,19 +61,24 @@ export async function onBranch(
   name: BranchName,
   request: LoadRequest,
   recorded: State,
+  push?: { opens_at?: number },
 ): Promise<Outcome<{ workspace: Workspace }>> {
   const wanted = { paths: pathsOf(request.targets), destinations: request.destinations, may_open: true as const };
-  const opened = await openView(caller, name, wanted);
+  const opened = await openView(caller, name, { ...wanted, opens_at: push?.opens_at });
   if (!opened.ok) return opened;
   const { view } = opened;
   const { branch } = view;
-  const refusal = scopeFailure(caller, name.project, []) ?? (branch ? ownerFailure(caller, branch) : obstacleOf(view));
+  const refusal =
+    scopeFailure(caller, name.project, []) ??
+    (branch ? ownerFailure(caller, branch) : obstacleOf(view)) ??
+    (push && pushFailure(view, push.opens_at));
   if (refusal) return { ok: false, failure: refusal };
 
   // A file that is only moved or deleted is copied too, so its text is needed.
   const targets = request.targets.map((each) => ("path" in each ? { ...each, max_text_bytes: undefined } : each));
   const loaded = await loadInView(caller, view, { ...request, targets });
-  const guard = branch ? guardOf(branch) : opening(name, view);
+  const base_position = branch?.base_position ?? push?.opens_at ?? view.main_position;
+  const guard = branch ? guardOf(branch) : opening(name, view, base_position);
   const copies = view.files.flatMap(({ target_file_id, changeset_id }) => {
     const origin = loaded.targets.find((target) => target?.id === target_file_id);
     return origin?.project === name.project ? [copyOf(origin, guard.store, changeset_id)] : [];
@@ -96,7 +101,6 @@ export async function onBranch(
     const writes = planned.filter((write) => !copyFor(write) || write.attempt || write.placement);
     const made = writes.flatMap((write) => copyFor(write) ?? []);
     const files = [...made.map(({ write }) => write), ...writes];
-    const base_position = branch?.base_position ?? view.main_position;
     return {
       contents: { project: guard.store, files, branch: { ...guard, copies: made.map(({ link }) => link) } },
       fields: {
@@ -118,12 +122,23 @@ export async function onBranch(
 }
 
 /** The position starts above any that the name has shown, so that no guard on an earlier state can pass. */
-function opening({ project, branch: name }: BranchName, { main_position, closed }: View): BranchWrite {
+function opening(
+  { project, branch: name }: BranchName,
+  { main_position, closed }: View,
+  base_position: number,
+): BranchWrite {
   const position = Math.max(main_position, closed?.position ?? 0);
   return {
     store: `${project}/${crypto.randomUUID()}`,
-    open: { name, base_position: main_position, position, follows: closed?.store, max_open: LIMITS.openBranches },
+    open: { name, base_position, position, follows: closed?.store, max_open: LIMITS.openBranches },
   };
+}
+
+/** A name that is not open has main's position, so a position alone cannot tell a push that its branch has closed. */
+function pushFailure({ branch, main_position }: View, opensAt: number | undefined): Failure | undefined {
+  if (opensAt !== undefined && opensAt > main_position) return unknownPosition(opensAt, main_position);
+  if ((branch === undefined) === (opensAt !== undefined)) return undefined;
+  return failure("rejected", "conflict", `The branch has ${branch ? "been opened" : "closed"} meanwhile. Fetch first.`);
 }
 
 function obstacleOf({ obstacle }: View): Failure | undefined {

@@ -1,0 +1,158 @@
+-- What the git remote reads. `p_line` is a project or a branch's store.
+--
+-- Policies show a scoped key only the changesets that name a file of its own. A git history needs the others too:
+-- an update may name none, and nor does the push of an image. So some of these look past the policies.
+
+create function caller_reaches_line(p_line text) returns boolean language sql stable
+  return caller_reaches(p_line, caller_setting('path_prefix'));
+
+-- A key pushes only what it reaches, so to a wider key its commit says nothing of the rest of the tree.
+create function pusher_covers_caller(p_key_id uuid) returns boolean language sql stable as $$
+  select path_prefix is null or coalesce(starts_with(caller_setting('path_prefix') || '/', path_prefix || '/'), false)
+    from api_keys where key_id = p_key_id
+$$;
+
+create function git_tip(p_line text) returns integer
+language plpgsql stable security definer set search_path = public, pg_temp set enable_seqscan = off as $$
+begin
+  return (select position from changesets
+           where tenant_id = caller_tenant() and project = p_line and position is not null and caller_reaches_line(p_line)
+             and (git_part is not true or not pusher_covers_caller(key_id))
+           order by position desc limit 1);
+end $$;
+
+create function branch_start(p_store text) returns jsonb
+language plpgsql stable security definer set search_path = public, pg_temp set enable_seqscan = off as $$
+begin
+  return (select jsonb_build_object('position', position - 1, 'base_position', base_position) from changesets
+           where tenant_id = caller_tenant() and project = p_store and position is not null and caller_reaches_line(p_store)
+           order by position limit 1);
+end $$;
+
+-- Changes whenever history up to a position may read differently to the caller: by an erasure, by the restore of an
+-- older backup, or because a file has crossed its path prefix and taken its past along.
+create function history_mark(p_line text, p_position integer) returns text
+language plpgsql stable security definer set search_path = public, pg_temp as $$
+declare
+  v_crossings bigint;
+begin
+  if caller_setting('path_prefix') is not null then
+    select count(*) into v_crossings from path_events where target_file_id in (
+      select target_file_id from path_events e
+       where tenant_id = caller_tenant() and before_path is not null
+         and caller_reaches(p_line, before_path) <> caller_reaches(p_line, after ->> 'path')
+         and main_of(p_line) = (select main_of(project) from cloud_target_files t where t.target_file_id = e.target_file_id));
+  end if;
+  return text_hash(concat_ws(' ', caller_tenant(), v_crossings,
+    (select count(*) from erasures where tenant_id = caller_tenant()),
+    (select changeset_id from changesets
+      where tenant_id = caller_tenant() and project = p_line and position = p_position and caller_reaches_line(p_line))));
+end $$;
+
+-- The commits that were pushed at the positions in (p_after, p_through], newest first.
+create function git_pushes(p_line text, p_after integer, p_through integer, p_limit integer) returns setof jsonb
+language sql stable security definer set search_path = public, pg_temp set enable_seqscan = off as $$
+  select jsonb_build_object('position', position, 'commit', git_commit) from changesets
+   where tenant_id = caller_tenant() and project = p_line and position > p_after and position <= p_through
+     and git_commit is not null and not git_part and caller_reaches_line(p_line) and pusher_covers_caller(key_id)
+   order by position desc limit p_limit
+$$;
+
+-- The paths that files left, for the outside of the caller's prefix, at a position of a line and at the positions of
+-- main that it brought in. The policies hide such a file, so nothing else would say that it has gone.
+create function paths_left(p_line text, p_position integer, p_from_main integer, p_to_main integer) returns text[]
+language sql stable as $$
+  select array(
+    select e.before_path
+      from (select * from changeset_files
+             where tenant_id = caller_tenant() and project = p_line and position = p_position
+            union all
+            select * from changeset_files f
+             where tenant_id = caller_tenant() and is_store(p_line) and project = main_of(p_line)
+               and position > p_from_main and position <= p_to_main
+               and not exists (select from branch_copies c, file_at(c.target_file_id, sequence_at(p_line, p_position))
+                                where c.origin_id = f.target_file_id and c.store = p_line)) named
+      join path_events e using (changeset_id, target_file_id)
+     where e.before -> 'deleted' = 'false'
+       and caller_reaches(p_line, e.before_path) and not caller_reaches(p_line, e.after ->> 'path'))
+$$;
+
+-- One position, but for its files. A merge's author is whoever opened the branch.
+create function git_heading(p_line text, p_position integer)
+returns table (changeset_id uuid, key_name text, git_author text, seconds bigint, intent text, from_main integer,
+               to_main integer, left_paths text[])
+language plpgsql stable security definer set search_path = public, pg_temp set enable_seqscan = off as $$
+begin
+  return query
+  select c.changeset_id, k.name, k.git_author, floor(extract(epoch from c.created_at))::bigint,
+         case when caller_setting('path_prefix') is null then c.intent end, main.first, main.last,
+         case when caller_setting('path_prefix') is not null then paths_left(p_line, p_position, main.first, main.last) end
+    from changesets c,
+         lateral (select base_at(p_line, p_position - 1) as first, coalesce(c.base_position, p_position) as last offset 0) main,
+         lateral (select * from api_keys k where k.key_id = coalesce((
+                    select opening.key_id from changesets opening
+                     where opening.tenant_id = c.tenant_id and opening.project = c.merged_store and opening.position is not null
+                     order by opening.position limit 1), c.key_id) limit 1) k
+   where c.tenant_id = caller_tenant() and c.project = p_line and c.position = p_position and caller_reaches_line(p_line);
+end $$;
+
+-- A page of a line's changesets, each with the files that differ from the position before it.
+create function git_log(p_line text, p_after integer, p_through integer, p_max_changes integer) returns jsonb
+language plpgsql stable set plan_cache_mode = force_generic_plan set enable_seqscan = off set jit = off as $$
+declare
+  v_position integer := p_after;
+  v_heading record;
+  v_is_update boolean;
+  v_changes jsonb;
+  v_entries jsonb[] := '{}';
+  v_count integer := 0;
+begin
+  while v_position < p_through and v_count < p_max_changes loop
+    select * into v_heading from git_heading(p_line, v_position + 1);
+    exit when not found;
+    v_position := v_position + 1;
+    v_is_update := is_store(p_line) and v_heading.from_main <> v_heading.to_main;
+    select jsonb_agg(change order by path collate "C", change) into v_changes from (
+      select path, jsonb_build_object(
+               'from', before -> 'placement' -> 'path',
+               'to', (after - 'placement' - 'hash' - 'bytes') || ((after -> 'placement') - 'deleted'),
+               'endings_changed', (before #> '{placement,line_endings}', before #> '{placement,export_ending}')
+                 is distinct from (after #> '{placement,line_endings}', after #> '{placement,export_ending}')) as change
+        from net_changes(p_line, v_heading.from_main, v_position - 1, v_heading.to_main, v_position)
+       where after is null or caller_setting('path_prefix') is null
+          or (after -> 'version')::integer >= first_visible_version((after ->> 'id')::uuid)
+      union all
+      select path, jsonb_build_object('from', path, 'to', null, 'endings_changed', false)
+        from unnest(v_heading.left_paths) path) changed;
+    continue when v_changes is null and not v_is_update and caller_setting('path_prefix') is not null;
+
+    v_count := v_count + coalesce(jsonb_array_length(v_changes), 0);
+    v_entries := v_entries || jsonb_build_object(
+      'position', v_position, 'changeset_id', v_heading.changeset_id, 'key_name', v_heading.key_name,
+      'git_author', v_heading.git_author, 'time', v_heading.seconds,
+      'intent', coalesce(v_heading.intent, (select intent from visible_changesets where changeset_id = v_heading.changeset_id)),
+      'update', case when v_is_update then jsonb_build_object('from', v_heading.from_main, 'to', v_heading.to_main) end,
+      'changes', coalesce(v_changes, '[]'));
+  end loop;
+  return jsonb_build_object('entries', to_jsonb(v_entries), 'through', v_position);
+end $$;
+
+-- Main and the open branches, from one snapshot, and the mark of whichever was written last.
+create function git_refs(p_project text) returns jsonb language sql stable set enable_seqscan = off set jit = off as $$
+  with open as materialized (
+    select store, name, position, base_position, branch_start(store) as start
+      from branches where project = p_project and not closed
+  ), latest as (
+    select * from (select p_project as line, project_position(p_project) as position
+                   union all select store, position from open) lines
+     order by sequence_at(line, position) desc limit 1
+  )
+  select jsonb_build_object(
+    'main', jsonb_build_object('position', project_position(p_project), 'tip', coalesce(git_tip(p_project), 0)),
+    'branches', (select coalesce(jsonb_agg(to_jsonb(open) - 'store' || jsonb_build_object(
+                          'id', split_part(store, '/', 2), 'tip', coalesce(git_tip(store), (start -> 'position')::integer))
+                        order by name), '[]') from open),
+    'latest', (select jsonb_strip_nulls(jsonb_build_object('branch_id', nullif(split_part(line, '/', 2), ''),
+                                                           'position', position, 'mark', history_mark(line, position)))
+                 from latest))
+$$;

@@ -1,0 +1,92 @@
+import { LIMITS } from "../../core/limits.ts";
+import { headOf } from "../../core/text/offsets.ts";
+import { git, nulFields } from "../git/run.ts";
+
+/** Reads the repository that git started the helper in. */
+
+export interface TreeEntry {
+  mode: string;
+  id: string;
+}
+
+/** A path as the bytes that git has, and its entry in two trees. A rename has the path that it came `from`. */
+export interface TreeChange {
+  name: Buffer;
+  from?: Buffer;
+  before?: TreeEntry;
+  after?: TreeEntry;
+}
+
+export const MODES = { file: "100644", executable: "100755", link: "120000", submodule: "160000", folder: "040000" };
+
+export function isFile({ mode }: TreeEntry): boolean {
+  return mode.startsWith("100");
+}
+
+export function gitLines(args: string[], input?: string, env?: NodeJS.ProcessEnv): string[] {
+  return git(".", args, { input, env }).toString().split("\n").slice(0, -1);
+}
+
+export function gitLine(args: string[]): string {
+  return gitLines(args, "")[0] ?? "";
+}
+
+/** Those of the commits that the repository has. A partial clone is not to ask its server for the others. */
+export function heldCommits(commits: string[]): Set<string> {
+  if (commits.length === 0) return new Set();
+  const env = { ...process.env, GIT_NO_LAZY_FETCH: "1" };
+  const found = gitLines(["cat-file", "--batch-check=%(objecttype) %(objectname)"], `${commits.join("\n")}\n`, env);
+  return new Set(commits.filter((commit, index) => found[index] === `commit ${commit}`));
+}
+
+export function isAncestor(ancestor: string, commit: string): boolean {
+  return ancestor === commit || gitLine(["rev-list", "-1", ancestor, `^${commit}`]) === "";
+}
+
+/** The first parents of `commit`, and itself, that descend from `ancestor`. Oldest first. */
+export function firstParentsSince(ancestor: string, commit: string): string[] {
+  const range = [commit, `^${ancestor}`];
+  const descendants = new Set(gitLines(["rev-list", "--ancestry-path", ...range]));
+  return gitLines(["rev-list", "--first-parent", "--reverse", ...range]).filter((each) => descendants.has(each));
+}
+
+/** A commit's message, cut to fit an intent. */
+export function intentOf(commit: string): string {
+  const [, ...lines] = gitLines(["rev-list", "-1", "--encoding=UTF-8", "--format=%B", commit]);
+  return headOf(lines.join("\n").trim(), LIMITS.intentChars) || "(no message)";
+}
+
+/** Without `from`, every path is new. */
+export function treeChanges(from: string | undefined, to: string, findRenames = false): TreeChange[] {
+  const base = from ?? gitLine(["hash-object", "-t", "tree", "--stdin"]);
+  const options = ["-r", "-z", "--ignore-submodules=none", findRenames ? "--find-renames" : "--no-renames"];
+  const fields = nulFields(git(".", ["diff-tree", ...options, base, to])).values();
+  const nextName = (): Buffer => fields.next().value as Buffer;
+  const entryOf = (mode = "", id = ""): TreeEntry | undefined => (mode === "000000" ? undefined : { mode, id });
+  return Array.from(fields, (heading) => {
+    const [oldMode, newMode, oldId, newId, status] = heading.toString().slice(1).split(" ");
+    const from = status?.startsWith("R") ? nextName() : undefined;
+    return { from, name: nextName(), before: entryOf(oldMode, oldId), after: entryOf(newMode, newId) };
+  });
+}
+
+export function blobSizes(ids: string[]): Map<string, number> {
+  if (ids.length === 0) return new Map();
+  const sizes = gitLines(["cat-file", "--batch-check=%(objectsize)"], `${ids.join("\n")}\n`);
+  return new Map(ids.map((id, index) => [id, Number(sizes[index])]));
+}
+
+export function readBlobs(ids: string[]): Map<string, Buffer> {
+  const blobs = new Map<string, Buffer>();
+  if (ids.length === 0) return blobs;
+  const output = git(".", ["cat-file", "--batch=%(objectsize)"], { input: `${ids.join("\n")}\n` });
+  let at = 0;
+  for (const id of ids) {
+    const start = output.indexOf("\n", at) + 1;
+    const size = Number(output.toString("latin1", at, start));
+    if (Number.isNaN(size)) throw new Error(`This repository lacks the object ${id}. Run git fsck.`);
+    blobs.set(id, output.subarray(start, start + size));
+    at = start + size + 1;
+  }
+  return blobs;
+}

@@ -1,0 +1,116 @@
+import { randomUUID } from "node:crypto";
+import { unescape as percentDecoded } from "node:querystring";
+import { z } from "zod";
+import { LIMITS } from "../../core/limits.ts";
+import {
+  type GitBranch,
+  type GitEntry,
+  type GitPush,
+  type GitRefs,
+  gitLogSchema,
+  gitPushSchema,
+  gitRefsSchema,
+  type Version,
+} from "../../core/wire/git.ts";
+import { openProject, type RemoteFile, type RemoteProject } from "../remote/project.ts";
+import { parseReply } from "../remote/request.ts";
+import { hasCode, Refusal, StaleError } from "../terminal/errors.ts";
+
+/** A branch, or undefined for main. */
+export type Line = GitBranch | undefined;
+
+const pushesReply = z.object({ pushes: gitPushSchema.array() });
+const textsReply = z.object({ texts: z.string().nullable().array().min(1) });
+const pushReply = z.object({ position: z.int() });
+
+/** `address` is what follows `patchdiff::`. Its last segment names the project. */
+export async function openService(address: string): Promise<GitService> {
+  const url = URL.parse(address);
+  const [, folder, segment] = url?.pathname.match(/^(.*)\/([^/]+)\/*$/) ?? [];
+  if (!url || !/^https?:$/.test(url.protocol) || segment === undefined) {
+    throw new Error("The remote's URL must name a service and a project: patchdiff::http://127.0.0.1:8787/default");
+  }
+  const options = { url: url.origin + folder, apiKey: process.env.PATCHDIFF_API_KEY, project: percentDecoded(segment) };
+  return new GitService(await openProject(options, "."), options.url);
+}
+
+/** The routes that the service has for git. */
+export class GitService {
+  readonly project: RemoteProject;
+  /** Equal for all keys that see the same history. */
+  readonly identity: string;
+
+  constructor(project: RemoteProject, url: string) {
+    this.project = project;
+    this.identity = JSON.stringify([url, project.scope.tenant_id, project.name, project.scope.path_prefix]);
+  }
+
+  async refs(seen?: string): Promise<GitRefs> {
+    return parseReply(gitRefsSchema, await this.project.request(seen ? `git/refs?seen=${seen}` : "git/refs"));
+  }
+
+  /** The commits that were pushed at the positions in (`after`, `through`], newest first, a page at a time. */
+  async *pushes(line: Line, after: number, through: number): AsyncGenerator<GitPush[]> {
+    for (let last = through; last > after; ) {
+      const { pushes } = parseReply(pushesReply, await this.project.request(`git/pushes?${query(line, after, last)}`));
+      if (pushes.length > 0) yield pushes;
+      last = (pushes.at(-1)?.position ?? 0) - 1;
+    }
+  }
+
+  /** The changesets at the positions in (`after`, `through`], oldest first, a page at a time. */
+  async *log(line: Line, after: number, through: number): AsyncGenerator<GitEntry[]> {
+    for (let reached = after; reached < through; ) {
+      const page = parseReply(gitLogSchema, await this.project.request(`git/log?${query(line, reached, through)}`));
+      if (page.through <= reached) throw rewritten();
+      yield page.entries;
+      reached = page.through;
+    }
+  }
+
+  /** Gives the LF texts of these versions, if asked in their order, and holds only one reply of them at a time. */
+  texts(versions: Version[]): (version: Version) => Promise<string> {
+    let held = new Map<Version | undefined, string | null>();
+    let first = 0;
+    return async (wanted) => {
+      if (!held.has(wanted)) {
+        first = versions.indexOf(wanted, first);
+        const batch = versions.slice(first, first + LIMITS.filesPerCommit);
+        const body = { versions: batch.map(({ id, version }) => ({ id, version })) };
+        const { texts } = parseReply(textsReply, await this.project.request("git/texts", body));
+        held = new Map(texts.map((text, index) => [batch[index], text]));
+      }
+      const text = held.get(wanted);
+      if (typeof text !== "string") throw rewritten();
+      return text;
+    };
+  }
+
+  /** A project exists only from its first file on, and what was pushed so far may have held none. */
+  files(view: Record<string, string>): Promise<RemoteFile[]> {
+    return this.project.files(false, view).catch((error) => {
+      if (hasCode(error, "project_not_found")) return [];
+      throw error;
+    });
+  }
+
+  async discard({ name, position }: GitBranch): Promise<void> {
+    const input = { action: "discard", branch: name, expected_position: position, client_request_id: randomUUID() };
+    const reply = await this.project.call("branch", input);
+    if (!reply.ok) throw new Refusal(reply);
+  }
+
+  /** Writes one changeset, and gives its position. A rejection binds a request key, so each call has its own. */
+  async push(changeset: object): Promise<number> {
+    const body = { ...changeset, client_request_id: randomUUID() };
+    return parseReply(pushReply, await this.project.request("git/push", body)).position;
+  }
+}
+
+function query(line: Line, after: number, through: number): string {
+  return `after=${after}&through=${through}${line ? `&branch_id=${line.id}` : ""}`;
+}
+
+function rewritten(): StaleError {
+  return new StaleError("The project's history changed while it was being read. Run the command again.");
+}

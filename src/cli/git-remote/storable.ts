@@ -1,0 +1,26 @@
+import { isWithin } from "../../core/tree/paths.ts";
+import { A_LINK, type Decoded, decodeText, TOO_LARGE } from "../folder/local-file.ts";
+import { nameProblem } from "../folder/names.ts";
+import { isFile, MODES, type TreeEntry } from "./objects.ts";
+
+/**
+ * What travels between git and the service. It is the same in both directions and on every platform:
+ * otherwise a fetch would replace what a push had skipped, and two clones would get different ids.
+ */
+
+export const OUT_OF_REACH = "outside this key's folder";
+const MAX_NAME_BYTES = 255;
+
+export function pathProblemOf(name: Buffer, prefix: string | null): string | undefined {
+  const path = name.toString();
+  if (!isWithin(path, prefix ?? "")) return OUT_OF_REACH;
+  const tooLong = path.split("/").some((part) => Buffer.byteLength(part) > MAX_NAME_BYTES);
+  return nameProblem(name) ?? (tooLong ? "its name is too long for a file system" : undefined);
+}
+
+/** `bytes` are undefined if there were too many to read. */
+export function decodeEntry(entry: TreeEntry, bytes: Buffer | undefined): Decoded {
+  if (isFile(entry)) return bytes ? decodeText(bytes) : { ok: false, problem: TOO_LARGE };
+  const problems = { [MODES.link]: A_LINK, [MODES.submodule]: "a submodule" };
+  return { ok: false, problem: problems[entry.mode] ?? "a folder" };
+}

@@ -1,0 +1,66 @@
+import { z } from "zod";
+import { placementSchema } from "../tree/target.ts";
+
+/** What the /v1 routes for git send, and the remote helper reads. docs/git.md describes them. */
+
+/** SHA-1 or SHA-256. */
+export const commitIdSchema = z.string().regex(/^[0-9a-f]{40}([0-9a-f]{24})?$/, "must be a git commit's full id");
+
+const lineSchema = z.object({
+  position: z.int(),
+  /** The last position that git shows. Any later ones hold parts of a commit whose push has not ended. */
+  tip: z.int(),
+});
+
+export const gitBranchSchema = lineSchema.extend({
+  name: z.string(),
+  /** Tells it from other branches that had its name. */
+  id: z.uuid(),
+  base_position: z.int(),
+  /** Its position before its first changeset, and its base then. */
+  start: z.object({ position: z.int(), base_position: z.int() }),
+});
+export type GitBranch = z.infer<typeof gitBranchSchema>;
+
+export const gitRefsSchema = z.object({
+  main: lineSchema,
+  branches: gitBranchSchema.array(),
+  /** To send next time. */
+  seen: z.string(),
+  /** Whether the history that was `seen` may read differently now. */
+  rewritten: z.boolean(),
+});
+export type GitRefs = z.infer<typeof gitRefsSchema>;
+
+export const gitPushSchema = z.object({ position: z.int(), commit: commitIdSchema });
+export type GitPush = z.infer<typeof gitPushSchema>;
+
+/** A target's text at some time. */
+export const versionSchema = z.object({ id: z.uuid(), version: z.int32().nonnegative() });
+export type Version = z.infer<typeof versionSchema>;
+
+/** A file that differs from the position before. `to` is null if it has gone, and `from` if it is new. */
+export const gitChangeSchema = z.object({
+  from: z.string().nullable(),
+  to: versionSchema.extend(placementSchema.omit({ deleted: true }).shape).nullable(),
+  endings_changed: z.boolean(),
+});
+export type GitChange = z.infer<typeof gitChangeSchema>;
+
+export const gitEntrySchema = z.object({
+  position: z.int(),
+  changeset_id: z.uuid(),
+  key_name: z.string(),
+  git_author: z.string().nullable(),
+  /** In whole seconds since 1970. */
+  time: z.int(),
+  intent: z.string().nullable(),
+  /** For an update: the branch's base before and after it. */
+  update: z.object({ from: z.int(), to: z.int() }).nullable(),
+  changes: gitChangeSchema.array(),
+});
+export type GitEntry = z.infer<typeof gitEntrySchema>;
+
+/** The entries up to the position `through`. A key with a path prefix gets only those that concern it. */
+export const gitLogSchema = z.object({ entries: gitEntrySchema.array(), through: z.int() });
+export type GitLog = z.infer<typeof gitLogSchema>;
