@@ -172,7 +172,7 @@ test("paths, names and intents stay text", async () => {
   const line = fc.array(fc.constantFrom(...words), { minLength: 1, maxLength: 6 }).map((parts) => parts.join(""));
   const lines = fc.array(line, { minLength: 1, maxLength: 4 }).map((each) => each.join("\n"));
   const path = line.map((name) => `${name}/${name}`).filter((each) => !pathProblem(each));
-  const cases = [...fc.sample(fc.record({ name: line, path, intent: lines, content: lines }), { numRuns: 25, seed })];
+  const cases = await fc.sample(fc.record({ name: line, path, intent: lines, content: lines }), { numRuns: 25, seed });
 
   const { pushed, agent } = await newRemote(service);
   const { home } = await pushed({ "a.txt": "", "new\nline": "" });
