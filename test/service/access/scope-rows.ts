@@ -173,16 +173,17 @@ export const ROUTE_ROWS: Record<string, RouteRow> = {
   },
   "POST /v1/projects/:project/git/push": {
     writes: true,
-    calls: (f) => [
-      {
-        url: `/v1/projects/${f.project}/git/push`,
-        json: {
-          ...attempt(),
-          ...{ branch: crypto.randomUUID(), opens_at: 0, commit: "a".repeat(40), part: false },
-          files: [{ path: f.path, content: "" }],
-        },
-      },
-    ],
+    calls: (f) => {
+      const branch = { branch: crypto.randomUUID(), opens_at: 0 };
+      const json = {
+        ...attempt(),
+        ...branch,
+        commit: "a".repeat(40),
+        part: false,
+        files: [{ path: f.path, content: "" }],
+      };
+      return f.project ? [{ url: `/v1/projects/${f.project}/git/push`, json }] : [];
+    },
   },
   "GET /console": urls(() => ["/console"]),
   "GET /console/connect": urls(() => ["/console/connect"]),
