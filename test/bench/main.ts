@@ -7,6 +7,8 @@ import { applier } from "./applier.ts";
 import { audit } from "./audit.ts";
 import { branches } from "./branches.ts";
 import { concurrency } from "./concurrency.ts";
+import { gitHistory } from "./git/history.ts";
+import { gitTransfers } from "./git/transfers.ts";
 import { identifiers } from "./identifiers.ts";
 import { latency } from "./latency.ts";
 import type { Benchmark, Row } from "./measure.ts";
@@ -28,6 +30,7 @@ const BENCHMARKS: Record<string, Benchmark> = {
   storage,
   "old-versions": oldVersions,
   branches,
+  "git-transfers": gitTransfers,
   "start-up": startUp,
   rename,
   audit,
@@ -39,6 +42,7 @@ const ON_REPOSITORIES: Record<string, (serverUrl: string, repositories: string[]
   merges,
   "name-warnings": nameWarnings,
   identifiers,
+  "git-history": gitHistory,
 };
 
 const [first = "", ...rest] = process.argv.slice(2);

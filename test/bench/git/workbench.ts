@@ -1,0 +1,59 @@
+import { execFile } from "node:child_process";
+import { cpSync, mkdirSync, mkdtempSync, rmSync, symlinkSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { delimiter, dirname, join } from "node:path";
+import { promisify } from "node:util";
+import { buildCommand } from "../../../infra/build/command.ts";
+import { packageRoot } from "../../../infra/paths.ts";
+import type { Service } from "../../support/service.ts";
+import { type Row, withService } from "../measure.ts";
+
+export type Workbench = Awaited<ReturnType<typeof workbenchIn>>;
+
+const PRINT_PEAK = "process.on('exit', () => console.error('peak', process.resourceUsage().maxRSS))";
+
+/** A service, and a folder with the command built as a package has it. */
+export function withWorkbench(serverUrl: string, work: (bench: Workbench) => Promise<Row[]>) {
+  return withService(serverUrl, async (service) => {
+    const root = mkdtempSync(join(tmpdir(), "patchdiff-bench-"));
+    try {
+      return await work(await workbenchIn(root, service));
+    } finally {
+      rmSync(root, { recursive: true, force: true });
+    }
+  });
+}
+
+async function workbenchIn(root: string, service: Service) {
+  for (const name of ["package.json", "bin"]) cpSync(join(packageRoot, name), join(root, name), { recursive: true });
+  symlinkSync(join(packageRoot, "node_modules"), join(root, "node_modules"));
+  for (const name of ["patchdiff", "git-remote-patchdiff"]) symlinkSync(`${name}.js`, join(root, "bin", name));
+  await buildCommand(join(root, "dist"));
+
+  const agent = await service.newAgent({ name: "agent" });
+  const env = {
+    PATH: [join(root, "bin"), dirname(process.execPath), process.env.PATH].join(delimiter),
+    NODE_OPTIONS: `--import=data:text/javascript,${encodeURIComponent(PRINT_PEAK)}`,
+    PATCHDIFF_URL: service.url,
+    PATCHDIFF_API_KEY: (await service.createKey(agent.tenantId, { name: "person" })).key,
+  };
+  const peaks: number[] = [];
+
+  /** An empty repository, whose remote `patchdiff` is the project of its name. */
+  async function repository(name: string) {
+    const dir = join(root, "repositories", name);
+    mkdirSync(dir, { recursive: true });
+    async function run(command: string) {
+      const [program, ...args] = command.split(" ");
+      const { stdout, stderr } = await promisify(execFile)(program, args, { cwd: dir, env, maxBuffer: 2 ** 28 });
+      if (program === "git") for (const [, kib] of stderr.matchAll(/^peak (\d+)/gm)) peaks.push(Number(kib) * 1024);
+      return stdout.trimEnd();
+    }
+    await run("git init -b main");
+    for (const setting of ["user.name Test", "user.email test@example.invalid", "gc.auto 0"])
+      await run(`git config ${setting}`);
+    await run(`git remote add patchdiff patchdiff::${service.url}/${name}`);
+    return { dir, run };
+  }
+  return { service, agent, repository, /** The helper's resident bytes, for each run so far. */ peaks };
+}
