@@ -14,8 +14,6 @@ export type Migrated = { from: number; to: number };
 const MIGRATIONS_DIR = join(packageRoot, "migrations");
 const MIGRATION_LOCK = 0x70617463;
 const OLDEST_POSTGRES = 15;
-/** Before this version, the numbered files made the routines too. */
-const FIRST_WITH_CURRENT_ROUTINES = 10;
 
 /** Runs one or more statements, and gives the rows of the last. */
 export async function runScript(session: Session, sql: string): Promise<Row[]> {
@@ -104,7 +102,9 @@ async function runMigrations(session: Session, requested: number | undefined): P
   const outdated = from !== to || installed?.checksum !== routines.checksum;
   // Every call made for a key reads this table first, so none can hold a lock that the migration needs later.
   if (outdated && from > 0) await runScript(session, "lock table api_keys");
-  if (outdated && from >= FIRST_WITH_CURRENT_ROUTINES) await runScript(session, routines.drop);
+  // Only the newest version has them. Up to version 9, the numbered files made routines of their own.
+  if (outdated && (installed?.checksum || from === newest))
+    await runScript(session, `${routines.drop} comment on table schemaversion is null`);
   await postgrator.migrate(String(to));
   if (to === newest) {
     if (outdated)
