@@ -12,6 +12,15 @@ export default defineConfig({
     projects: [
       { test: { ...common, name: "unit", include: unitTests, isolate: false } },
       {
+        // Some tests import the app in Node, to list its routes or to call one. Grammars load only in workerd.
+        plugins: [
+          {
+            name: "no-wasm",
+            enforce: "pre",
+            resolveId: (id) => (id.endsWith(".wasm") ? "\0wasm" : null),
+            load: (id) => (id === "\0wasm" ? "export default {}" : null),
+          },
+        ],
         test: {
           ...common,
           name: "service",

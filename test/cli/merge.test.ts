@@ -153,7 +153,7 @@ test("a second pull in a folder is refused while the first runs", async () => {
   await agent.edit("a", swap("1", "2"));
   let second: unknown;
   service.setInterceptor(async (request, run) => {
-    if (request.queries.some(({ query }) => query.includes("not deleted order by path"))) {
+    if (request.queries.some(({ query }) => query.includes("view_files"))) {
       service.setInterceptor(undefined);
       second = await home.json("pull");
     }
