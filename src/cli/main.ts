@@ -1,9 +1,11 @@
 import { Command, CommanderError } from "commander";
 import manifest from "../../package.json" with { type: "json" };
 import { adminCommand } from "./commands/admin/admin.ts";
+import { branchCommand } from "./commands/branch.ts";
 import { diffCommand } from "./commands/diff.ts";
 import { gitRemoteCommand } from "./commands/git-remote.ts";
-import { logCommand } from "./commands/log.ts";
+import { logCommand, showCommand } from "./commands/log.ts";
+import { revertCommand } from "./commands/revert.ts";
 import { serveCommand } from "./commands/serve.ts";
 import { pullCommand, pushCommand } from "./commands/sync.ts";
 import { verifyCommand } from "./commands/verify.ts";
@@ -14,7 +16,18 @@ const program = new Command("patchdiff")
   .description("Get a repository into PatchDIFF, and the agents' work back out.")
   .version(manifest.version)
   .addHelpText("after", "\nExit codes: 0 done; 1 conflicts, or a failed check; 2 the command could not do its work.");
-for (const command of [serveCommand, pushCommand, pullCommand, diffCommand, logCommand, verifyCommand, adminCommand]) {
+for (const command of [
+  serveCommand,
+  pushCommand,
+  pullCommand,
+  diffCommand,
+  logCommand,
+  showCommand,
+  revertCommand,
+  branchCommand,
+  verifyCommand,
+  adminCommand,
+]) {
   program.addCommand(command);
 }
 program.addCommand(gitRemoteCommand, { hidden: true });

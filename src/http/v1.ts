@@ -14,7 +14,7 @@ import {
 } from "../service/git/fetch.ts";
 import { pushChangeset, pushRequest } from "../service/git/push.ts";
 import { projectName } from "../service/names.ts";
-import { lineageOfFiles, lineageRequest } from "../service/project/lineage.ts";
+import { lineageOfFiles, lineageRequest, revsRequest, textsOfRevs } from "../service/project/lineage.ts";
 import {
   exportFiles,
   exportRequest,
@@ -53,7 +53,11 @@ export const v1Routes = new Hono<AppEnv>()
   })
   .post("/projects/:project/lineage", async (c) => {
     const request = await parseBody(c, lineageRequest);
-    return c.json<object>(orThrow(await lineageOfFiles(c.var.caller, projectIn(c), request)));
+    return c.json<object>(orThrow(await lineageOfFiles(c.var.caller, viewIn(c), request)));
+  })
+  .post("/projects/:project/revs", async (c) => {
+    const request = await parseBody(c, revsRequest);
+    return c.json<object>(orThrow(await textsOfRevs(c.var.caller, projectIn(c), request)));
   })
   .get("/projects/:project/history", async (c) => {
     const { cursor } = parseInput(historyRequest, c.req.query());

@@ -25,3 +25,8 @@ export function listOf<Item>(item: z.ZodType<Item>): z.ZodType<Item[]> {
     .nullish()
     .transform((items) => items ?? []);
 }
+
+/** A column whose null is left out of replies. */
+export function absentIfNull<Value>(value: z.ZodType<Value>): z.ZodType<Value | undefined> {
+  return value.nullable().transform((found) => found ?? undefined);
+}

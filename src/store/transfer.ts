@@ -2,7 +2,7 @@ import { z } from "zod";
 import { historyEntrySchema } from "../core/record/replay/entry.ts";
 import { listedFileSchema, targetRecordSchema } from "../core/wire/v1.ts";
 import type { Db } from "./database.ts";
-import { valueRow } from "./rows.ts";
+import { absentIfNull, valueRow } from "./rows.ts";
 import type { FileSource } from "./views.ts";
 
 const PAGE_BYTES = 2 * 1024 * 1024;
@@ -10,6 +10,7 @@ const PAGE_TARGETS = 500;
 
 const storedFile = listedFileSchema.omit({ rev: true, target_file_id: true }).extend({
   id: z.string(),
+  origin_id: absentIfNull(z.string()),
   version: z.int(),
   /** Null for an old version that is not at hand. */ bytes: z.int().nullable(),
 });
@@ -23,7 +24,7 @@ const DELETED_FILES = `(
          file_at(target_file_id, case when is_store(project) then 9223372036854775807 else view_sequence($1, $2) end) f
    where project in ($1, main_of($1)) and (deleted or path_event_count > 2 or is_store(project))
      and placement -> 'deleted' = 'true' and caller_reaches($1, placement ->> 'path')
-     and target_file_id not in (select origin_id from branch_copies where store = $1)) deleted`;
+     and target_file_id not in (select origin_id from branch_copies where store = $1))`;
 
 /** One statement, so never half a commit. */
 export async function listStoredFiles(
@@ -34,9 +35,11 @@ export async function listStoredFiles(
   const rows = await db.query(
     z.looseObject({ position: z.int(), id: z.string().nullable() }),
     `select position, path, target_file_id as id, version, hash, octet_length(content) as bytes,
-            line_endings, export_ending, executable
+            line_endings, export_ending, executable,
+            case when is_store($1) then (select c.origin_id from branch_copies c
+                                          where c.target_file_id = listed.target_file_id) end as origin_id
        from (select coalesce($2::integer, project_position($1)) as position offset 0) snapshot
-       left join ${deleted ? DELETED_FILES : "view_files($1, $2)"} on true order by path collate "C"`,
+       left join ${deleted ? DELETED_FILES : "view_files($1, $2)"} listed on true order by path collate "C"`,
     [project, at],
   );
   return { position: rows[0]?.position ?? 0, files: storedFile.array().parse(rows.filter(({ id }) => id !== null)) };
@@ -44,6 +47,7 @@ export async function listStoredFiles(
 
 const targetHistory = targetRecordSchema.extend({
   history_withheld: z.boolean().transform((withheld) => withheld || undefined),
+  import_version: absentIfNull(z.int()),
   entries: historyEntrySchema.array(),
   is_last: z.boolean(),
 });
@@ -72,6 +76,7 @@ export function loadTargetHistories(db: Db, project: string, after: string | und
                     'placement', placement_of(t), 'path_event_count', t.path_event_count,
                     'path_events', (select coalesce(json_agg(e order by event_index), '[]') from visible_path_events e
                                      where e.target_file_id = t.target_file_id),
+                    'import_version', case when not withheld then nullif(s.version, 0) end,
                     'import_hash', case when withheld then t.current_hash else coalesce(s.content_hash, '') end,
                     'import_text', case when withheld then t.current_content else coalesce(s.content, '') end,
                     'history_withheld', withheld,

@@ -1,15 +1,14 @@
-import { once } from "node:events";
 import { diffTexts } from "../../core/change/narrow.ts";
 import { unifiedDiff } from "../../core/change/unified-diff.ts";
 import { workTreeAt } from "../folder/listing.ts";
-import { checkoutProject, checkoutRoot } from "../sync/checkout.ts";
+import { checkoutRoot, checkoutView } from "../sync/checkout.ts";
 import { type FilePlan, type MergeOptions, winnerOf } from "../sync/model.ts";
 import { planSync } from "../sync/plan.ts";
 import { contentAfter } from "../sync/receive.ts";
 import { type Session, withSession } from "../sync/session.ts";
 import { type Texts, withTexts } from "../sync/texts.ts";
 import { StaleError } from "../terminal/errors.ts";
-import { EXIT, printable, printableLines, printNote, printResult, showProgress } from "../terminal/output.ts";
+import { EXIT, printable, printNote, printPatches, printResult } from "../terminal/output.ts";
 import { mergeCommand } from "./options.ts";
 
 export const diffCommand = mergeCommand("diff")
@@ -17,7 +16,7 @@ export const diffCommand = mergeCommand("diff")
   .description("Print what a pull would change in the folder, as a patch that `git apply` takes there.")
   .action(async (dir: string | undefined, options: MergeOptions) => {
     const root = checkoutRoot(dir);
-    const project = await checkoutProject(options, root);
+    const project = await checkoutView(options, root, "read");
     const checkout = { root, project, sender: "remote", winner: winnerOf(options), dryRun: true } as const;
     const { session, plan } = await withSession(checkout, async (session) => ({
       session,
@@ -38,7 +37,7 @@ export const diffCommand = mergeCommand("diff")
     }
     const { conflicts, skipped } = plan;
     const status = conflicts.length > 0 ? "conflicts" : "ok";
-    printResult(options.json, { status, project: project.name, diff, conflicts, skipped }, []);
+    printResult(options.json, { status, project: project.name, branch: project.branch, diff, conflicts, skipped }, []);
     for (const { path, reason } of options.json ? [] : [...skipped, ...conflicts]) {
       printNote(printable(`Left out ${path}: ${reason}`));
     }
@@ -56,10 +55,4 @@ function patchOf(session: Session, prefix: string, file: FilePlan, texts: Texts)
     afterExecutable: result?.executable,
   };
   return unifiedDiff(sides, texts.raw, diffTexts(texts.raw, contentAfter(session, file, texts)));
-}
-
-async function printPatches(patches: string): Promise<void> {
-  showProgress("");
-  const shown = process.stdout.isTTY ? printableLines(patches.replaceAll("\r\n", "\n")) : patches;
-  if (!process.stdout.write(shown)) await once(process.stdout, "drain");
 }

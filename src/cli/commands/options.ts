@@ -27,8 +27,13 @@ export function projectCommand(name: string): Command {
     .option("-p, --project <name>", 'default: the key\'s, else the one the folder follows, else "default"');
 }
 
+/** A command that works on main or on one branch. */
+export function viewCommand(name: string): Command {
+  return projectCommand(name).option("-b, --branch <name>", "a branch, or main (default: the one the folder follows)");
+}
+
 export function mergeCommand(name: string): Command {
-  return projectCommand(name)
+  return viewCommand(name)
     .argument("[dir]", "the checkout (default: this folder)")
     .addOption(new Option("--ours", "settle conflicts in favour of the folder").conflicts("theirs"))
     .option("--theirs", "settle conflicts in favour of the service");

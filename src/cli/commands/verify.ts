@@ -7,19 +7,19 @@ import { makeOwnFolder } from "../folder/own-folder.ts";
 import { scanFolder } from "../folder/scan.ts";
 import { downloadHistory } from "../history/history-file.ts";
 import { type Fault, type Replayed, replayFile } from "../history/replay-file.ts";
-import type { ProjectOptions } from "../remote/endpoint.ts";
-import { checkoutProject, checkoutRoot } from "../sync/checkout.ts";
-import type { Notice } from "../sync/model.ts";
+import { titleOf } from "../remote/project.ts";
+import { checkoutRoot, checkoutView } from "../sync/checkout.ts";
+import type { Notice, ViewOptions } from "../sync/model.ts";
 import { stateFolder } from "../sync/state.ts";
 import { counted, EXIT, printResult } from "../terminal/output.ts";
-import { projectCommand } from "./options.ts";
+import { viewCommand } from "./options.ts";
 
-interface VerifyOptions extends ProjectOptions {
+interface VerifyOptions extends ViewOptions {
   output?: string;
   file?: string;
 }
 
-export const verifyCommand = projectCommand("verify")
+export const verifyCommand = viewCommand("verify")
   .summary("replay a project's history offline")
   .description(
     "Download a project's history to a file and replay it here, from each import to each head. " +
@@ -35,11 +35,12 @@ export const verifyCommand = projectCommand("verify")
     const outcome = await replayFile(file);
     if (!outcome.ok) return reportFault(outcome, file, options);
 
-    const { project, targets, transactions } = outcome;
+    const { project, branch, targets, transactions } = outcome;
     const differences = compares ? compare(root, outcome) : null;
     const status = differences?.length ? "failed" : "ok";
-    printResult(options.json, { status, file, project, targets, transactions, differences }, [
-      `The history of project "${project}" is self-consistent: ${counted(targets, "file")}, ${counted(transactions, "transaction")}.`,
+    printResult(options.json, { status, file, project, branch, targets, transactions, differences }, [
+      `The history of ${titleOf(project, branch)} is self-consistent: ${counted(targets, "file")}, ${counted(transactions, "transaction")}.`,
+      ...(branch ? ["It covers the files that the branch has written. The others are in main's."] : []),
       `It is in ${file}.`,
       ...(differences ?? []).map(({ path, reason }) => `differs  ${path}: ${reason}`),
       conclusion(root, differences),
@@ -48,7 +49,7 @@ export const verifyCommand = projectCommand("verify")
   });
 
 async function download(root: string, options: VerifyOptions): Promise<string> {
-  const project = await checkoutProject(options, root);
+  const project = await checkoutView(options, root, "read");
   // Beside the sync folder, whose presence is what marks a checkout.
   const file = options.output ?? join(makeOwnFolder(root), "history.ndjson");
   await downloadHistory(project, file);

@@ -10,7 +10,13 @@ import { showProgress, unicodeEscape } from "../terminal/output.ts";
 
 const fileRecord = z.union([
   historyRecordSchema,
-  z.object({ type: z.literal("start"), format: z.literal(1), project: z.string(), path_prefix: z.string().nullable() }),
+  z.object({
+    type: z.literal("start"),
+    format: z.literal(1),
+    project: z.string(),
+    branch: z.string().optional(),
+    path_prefix: z.string().nullable(),
+  }),
   /** The targets' paths again, in order, so that a target whose own line is damaged can still be named. */
   z.object({ type: z.literal("end"), paths: z.string().array() }),
 ]);
@@ -35,7 +41,8 @@ function encodeLine(previousLine: string, json: string): string {
 /** The file appears whole or not at all. */
 export async function downloadHistory(project: RemoteProject, file: string): Promise<void> {
   async function* records(): AsyncGenerator<FileRecord> {
-    yield { type: "start", format: 1, project: project.name, path_prefix: project.scope.path_prefix };
+    const { name, branch, scope } = project;
+    yield { type: "start", format: 1, project: name, branch, path_prefix: scope.path_prefix };
     const paths: string[] = [];
     for await (const record of project.history()) {
       if (record.type === "target" && paths.push(record.placement.path) % 100 === 0) {

@@ -19,6 +19,7 @@ export interface Fault {
 export interface Replayed {
   ok: true;
   project: string;
+  branch?: string;
   pathPrefix: string;
   /** Deleted ones included. */
   targets: number;
@@ -57,7 +58,7 @@ export async function replayFile(file: string): Promise<Replayed | Fault> {
     if (!isExpected(record, started, open))
       return faultOfNext("replay_protocol_invalid", "A record is missing or out of place.");
     if (record.type === "start") {
-      Object.assign(replayed, { project: record.project, pathPrefix: record.path_prefix ?? "" });
+      Object.assign(replayed, { project: record.project, branch: record.branch, pathPrefix: record.path_prefix ?? "" });
       started = true;
     } else if (record.type === "end") {
       if (record.paths.length !== replayed.targets)
@@ -86,11 +87,11 @@ function advance(
 ): Progress | ReplayFailure | undefined {
   let progress = open;
   if (record.type === "target") {
-    const { import_text: text, import_hash: hash } = record;
+    const { import_text: text, import_hash: hash, import_version: version = 0 } = record;
     const bad =
       checkImport(text, hash) ?? checkPathEvents(record.path_events, record.placement, record.path_event_count);
     if (bad) return bad;
-    progress = { target: record, state: { text, hash, version: 0 } };
+    progress = { target: record, state: { text, hash, version } };
     replayed.targets++;
   } else if (open) {
     const step = replayEntry(open.target.target_file_id, open.state, record);

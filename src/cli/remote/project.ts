@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import { z } from "zod";
 import type { Entry } from "../../core/edit/entry.ts";
 import type { LineEndings } from "../../core/text/canonical.ts";
+import { MAIN } from "../../core/tree/branch-names.ts";
 import {
   type FileChange,
   fileChangeSchema,
@@ -12,7 +13,7 @@ import {
   listedFileSchema,
 } from "../../core/wire/v1.ts";
 import type { Snapshot } from "../folder/local-file.ts";
-import { hasCode } from "../terminal/errors.ts";
+import { hasCode, Refusal } from "../terminal/errors.ts";
 import { type Endpoint, findEndpoint, type ProjectOptions } from "./endpoint.ts";
 import { parseReply, request } from "./request.ts";
 import { callTool, type ToolResult } from "./tools.ts";
@@ -50,13 +51,29 @@ export async function openProject(
   return new RemoteProject(endpoint, scope, name);
 }
 
-/** One project of the service, as one key sees it. */
+export function titleOf(project: string, branch: string | undefined): string {
+  return `${branch === undefined ? "" : `branch "${branch}" of `}project "${project}"`;
+}
+
+/** A branch's copy goes by the id of its origin, so that a file is the same one in every view. */
+function byOrigin<File extends { target_file_id: string; origin_id?: string }>(file: File): File {
+  return { ...file, target_file_id: file.origin_id ?? file.target_file_id };
+}
+
+/** One project of the service, or one of its branches, as one key sees it. */
 export class RemoteProject {
   readonly name: string;
   readonly scope: KeyScope;
+  /** Undefined for main. */
+  readonly branch: string | undefined;
+  /** What calls send as `branch`. */
+  readonly #sent: string | undefined;
   readonly #endpoint: Endpoint;
 
-  constructor(endpoint: Endpoint, scope: KeyScope, name: string) {
+  constructor(endpoint: Endpoint, scope: KeyScope, name: string, view?: string) {
+    this.branch = view === MAIN ? undefined : view;
+    // A service of release 0.1.0 knows no `branch`, and only a `branches_only` key has to ask for main.
+    this.#sent = scope.branches_only ? view : this.branch;
     this.#endpoint = endpoint;
     this.scope = scope;
     this.name = name;
@@ -66,26 +83,57 @@ export class RemoteProject {
     const query = new URLSearchParams({ deleted: String(deleted), ...view });
     const lines = (await this.request(`files?${query}`)).split("\n");
     const listed = lines.flatMap((line) => (line ? [parseReply(listedFileSchema, line)] : []));
-    return listed.map(({ export_ending, ...file }) => ({ ...file, ending: export_ending }));
+    return listed.map(({ export_ending, ...file }) => byOrigin({ ...file, ending: export_ending }));
+  }
+
+  /** `view` is a branch, or "main". */
+  on(view: string): RemoteProject {
+    return new RemoteProject(this.#endpoint, this.scope, this.name, view);
+  }
+
+  get view(): string {
+    return this.branch ?? MAIN;
+  }
+
+  get title(): string {
+    return titleOf(this.name, this.branch);
   }
 
   /** LF texts in the order wanted; undefined where the path has no such rev, or it lies too far back to load. */
-  async texts(wanted: Revision[]): Promise<(string | undefined)[]> {
+  texts(wanted: Revision[]): Promise<(string | undefined)[]> {
+    return this.#download(
+      "export",
+      wanted.map(({ path, rev }) => ({ path, rev })),
+    );
+  }
+
+  /** The same by id, from main or any branch, open or closed. */
+  textsOfAnyView(wanted: { target_file_id: string; rev: string }[]): Promise<(string | undefined)[]> {
+    return this.#download(
+      "revs",
+      wanted.map(({ target_file_id, rev }) => ({ target_file_id, rev })),
+    );
+  }
+
+  async #download(route: string, wanted: object[]): Promise<(string | undefined)[]> {
     const texts: (string | undefined)[] = [];
-    for (const batch of inBatches(wanted)) texts.push(...(await this.#export(batch)));
+    for (const batch of inBatches(wanted)) texts.push(...(await this.#export(route, batch)));
     return texts;
   }
 
-  async #export(wanted: Revision[]): Promise<(string | undefined)[]> {
+  async #export(route: string, wanted: object[]): Promise<(string | undefined)[]> {
     try {
-      const reply = await this.request("export", { files: wanted.map(({ path, rev }) => ({ path, rev })) });
+      const reply = await this.request(route, { files: wanted });
       return parseReply(exported, reply).files.map(({ content }) => content);
     } catch (error) {
       // Only the service knows how much history lies between an old rev and the head.
       if (!hasCode(error, "request_too_large", "too_many_files")) throw error;
       if (wanted.length === 1) return [undefined];
       const half = wanted.length >> 1;
-      return [...(await this.#export(wanted.slice(0, half))), ...(await this.#export(wanted.slice(half)))];
+      return [
+        ...(await this.#export(route, wanted.slice(0, half))),
+        ...(await this.#export(route, wanted.slice(half))),
+      ];
     }
   }
 
@@ -96,7 +144,7 @@ export class RemoteProject {
   ): AsyncGenerator<[Item, FileChange[]]> {
     for (const batch of inBatches(items)) {
       const { files } = parseReply(lineages, await this.request("lineage", { files: batch.map(ask) }));
-      for (const [index, item] of batch.entries()) yield [item, files[index]?.changes ?? []];
+      for (const [index, item] of batch.entries()) yield [item, files[index]?.changes.map(byOrigin) ?? []];
     }
   }
 
@@ -114,10 +162,32 @@ export class RemoteProject {
   }
 
   call(tool: string, input: object): Promise<ToolResult> {
-    return callTool(this.#endpoint, tool, { project: this.name, ...input });
+    return callTool(this.#endpoint, tool, { project: this.name, branch: this.#sent, ...input });
+  }
+
+  /** A call for which any failure ends the command. */
+  async ask<Reply>(schema: z.ZodType<Reply>, tool: string, input: object = {}): Promise<Reply> {
+    const reply = await this.call(tool, input);
+    if (!reply.ok) throw new Refusal(reply);
+    return parseReply(schema, reply.json);
+  }
+
+  async *pages<Page extends { next_cursor: string | null }>(
+    schema: z.ZodType<Page>,
+    tool: string,
+    input: object,
+  ): AsyncGenerator<Page> {
+    let cursor: string | null = null;
+    do {
+      const page: Page = await this.ask(schema, tool, { ...input, cursor });
+      yield page;
+      cursor = page.next_cursor;
+    } while (cursor !== null);
   }
 
   request(route: string, body?: object): Promise<string> {
-    return request(this.#endpoint, `/v1/projects/${encodeURIComponent(this.name)}/${route}`, { body });
+    const view =
+      this.#sent === undefined ? "" : `${route.includes("?") ? "&" : "?"}branch=${encodeURIComponent(this.#sent)}`;
+    return request(this.#endpoint, `/v1/projects/${encodeURIComponent(this.name)}/${route}${view}`, { body });
   }
 }

@@ -4,7 +4,8 @@ import type { Endpoint } from "./endpoint.ts";
 import { backOff, type Failure, failureSchema, parseReply, request } from "./request.ts";
 
 const PASSING_CODES = ["busy", "outcome_unknown", "database_unavailable"];
-const KEY_ADVICE = "Use one with the profile agent or full; to push, it must not be read-only.";
+const USES: Record<string, string> = { history: "read history", branch: "see branches" };
+const KEY_ADVICE = "Use one with the profile agent or full; to write, it must not be read-only.";
 
 const toolResult = z.object({ isError: z.boolean().optional(), content: z.tuple([z.object({ text: z.string() })]) });
 const rpcReply = z.object({ result: toolResult.optional(), error: z.object({ message: z.string() }).optional() });
@@ -23,7 +24,7 @@ export async function callTool(endpoint: Endpoint, tool: string, input: object):
     if (!result.isError) return { ok: true, json: text };
     const failure = parseReply(failureSchema, text);
     if (failure.code === "unknown_tool") {
-      throw new Error(`This key may not ${tool === "commit" ? "write" : "read history"}. ${KEY_ADVICE}`);
+      throw new Error(`This key may not ${USES[tool] ?? "write"}. ${KEY_ADVICE}`);
     }
     const passing = PASSING_CODES.includes(failure.code);
     if (!passing || !(await backOff(attempt, Number(failure.retry_after_ms ?? 0)))) return { ...failure, ok: false };

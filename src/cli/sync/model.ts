@@ -15,6 +15,8 @@ export const baseSchema = z.object({
   executable: z.boolean(),
   target_file_id: z.string(),
   rev: z.string(),
+  /** Where `rev` was seen: a branch, or "main". The state fills it in. */
+  view: z.string().optional(),
   /** Leads from the text at `rev` to this one. A push that merged sent a text that the service never held alone. */
   from_rev: spliceSchema.array().optional(),
 });
@@ -27,6 +29,8 @@ export interface Pair {
   remote?: RemoteFile;
   /** The service lacks the base's file, and has no record of deleting it. */
   untraced?: boolean;
+  /** The base was seen in another view, whose versions and files need not be in this one. */
+  crossed?: boolean;
   /** Why a pull must not write it. */
   barred?: string;
 }
@@ -74,7 +78,11 @@ export function identityOf(pair: Pair): string {
   return pair.base?.target_file_id ?? pathOf(pair);
 }
 
-export interface MergeOptions extends ProjectOptions {
+export interface ViewOptions extends ProjectOptions {
+  branch?: string;
+}
+
+export interface MergeOptions extends ViewOptions {
   ours?: boolean;
   theirs?: boolean;
 }

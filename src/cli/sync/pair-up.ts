@@ -8,7 +8,13 @@ import type { Base, Pair } from "./model.ts";
 const EMPTY_HASH = sha256("");
 
 /** Works out which local and remote files are the same file. Each appears in exactly one pair. */
-export function pairUp(bases: Base[], locals: LocalFile[], remotes: RemoteFile[], untraced: Set<string>): Pair[] {
+export function pairUp(
+  bases: Base[],
+  locals: LocalFile[],
+  remotes: RemoteFile[],
+  untraced: Set<string>,
+  view: string,
+): Pair[] {
   const freeLocals = new Map(locals.map((file) => [file.path, file]));
   const freeRemotes = new Map(remotes.map((file) => [file.path, file]));
   const byId = new Map(remotes.map((file) => [file.target_file_id, file]));
@@ -17,6 +23,7 @@ export function pairUp(bases: Base[], locals: LocalFile[], remotes: RemoteFile[]
     base,
     remote: take(freeRemotes, byId.get(base.target_file_id)?.path),
     untraced: untraced.has(base.target_file_id),
+    crossed: (base.view ?? view) !== view,
   }));
   // Deleted and made again, which is how a tool that knows no edits replaces a file.
   for (const pair of pairs) pair.remote ??= take(freeRemotes, pair.base?.path);
@@ -49,15 +56,15 @@ function findMoves(pairs: Pair[], free: Map<string, LocalFile>, keyOf: (file: Sn
   }
 }
 
-function withKnownFacts({ base, local, remote, untraced }: Pair): Pair {
+function withKnownFacts({ base, local, remote, untraced, crossed }: Pair): Pair {
   const versionOf = ({ rev }: { rev: string }): number => parseRev(rev)?.version ?? 0;
   // A database restored from a backup has not seen the base, and its older text is no change to pull.
   const isOlder = base && remote?.target_file_id === base.target_file_id && versionOf(remote) < versionOf(base);
-  const lostBase = isOlder || (untraced && remote !== undefined);
+  const lostBase = (isOlder && !crossed) || (untraced && remote !== undefined);
   const known = base ?? remote;
   const inherited = known && {
     ...(!local?.hasEnding && { ending: known.ending }),
     ...(!local?.hasMode && { executable: known.executable }),
   };
-  return { base: lostBase ? undefined : base, local: local && { ...local, ...inherited }, remote, untraced };
+  return { base: lostBase ? undefined : base, local: local && { ...local, ...inherited }, remote, untraced, crossed };
 }

@@ -1,7 +1,7 @@
 import { withFolderLock } from "../folder/own-folder.ts";
 import { Refusal } from "../terminal/errors.ts";
 import { counted, EXIT, printNote, printResult } from "../terminal/output.ts";
-import { checkoutProject, checkoutRoot } from "./checkout.ts";
+import { checkoutRoot, checkoutView } from "./checkout.ts";
 import { guard } from "./guards.ts";
 import { type FilePlan, type Notice, otherSide, type Side, type SyncOptions, winnerOf } from "./model.ts";
 import { actionOf, type Plan, planSync } from "./plan.ts";
@@ -17,6 +17,7 @@ interface Change {
 interface Report {
   status: "ok" | "conflicts";
   project: string;
+  branch?: string;
   dry_run: boolean;
   changes: Change[];
   conflicts: Notice[];
@@ -40,7 +41,7 @@ export async function runSync(
   transfer: Transfer,
 ): Promise<void> {
   const root = checkoutRoot(dir, sender === "remote");
-  const project = await checkoutProject(options, root);
+  const project = await checkoutView(options, root, sender === "local" ? "push" : "read");
   const dryRun = options.dryRun === true;
   const done: FilePlan[] = [];
   let commits = 0;
@@ -60,6 +61,7 @@ export async function runSync(
     return {
       status: conflicts.length > 0 ? "conflicts" : "ok",
       project: project.name,
+      branch: project.branch,
       dry_run: dryRun,
       changes: files.map((file) => changeOf(file, otherSide(sender))),
       conflicts,
@@ -71,7 +73,7 @@ export async function runSync(
   const run = (): Promise<Report> =>
     withSession({ root, project, sender, winner: winnerOf(options), dryRun }, exchange);
   const report = await (dryRun ? run() : withFolderLock(root, run));
-  printResult(options.json, report, describe(report, sender));
+  printResult(options.json, report, describe(report, sender, project.title));
   if (report.would_stop && !options.json) printNote(`Without --dry-run, it would stop: ${report.would_stop}`);
   if (report.conflicts.length > 0) process.exitCode = EXIT.needsAttention;
 }
@@ -96,14 +98,14 @@ function changeOf(file: FilePlan, receiver: Side): Change {
 /** More new files than this are a first import, whose list would bury what needs reading. */
 const CREATIONS_LISTED = 50;
 
-function describe(report: Report, sender: Side): string[] {
+function describe(report: Report, sender: Side, title: string): string[] {
   const { changes, conflicts, skipped, commits = 0, mixed_line_endings = [], ignored = [], dry_run } = report;
   const others = changes.filter(({ action }) => action !== "created");
   const created = changes.length - others.length;
   const listed = dry_run || created <= CREATIONS_LISTED ? changes : others;
   const line = (label: string, text: string): string => `${label.padEnd(9)}${text}`;
   const [verb, past, towards] = sender === "local" ? ["push", "Pushed", "to"] : ["pull", "Pulled", "from"];
-  const project = `${towards} project "${report.project}"`;
+  const project = `${towards} ${title}`;
   const total = `${dry_run ? `Would ${verb}` : past} ${counted(changes.length, "file")} ${project}`;
   return [
     ...listed.map(({ action, path, from, merged }) =>

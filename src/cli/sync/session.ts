@@ -46,7 +46,7 @@ export async function withSession<Result>(
 async function openSession(checkout: Checkout): Promise<Session> {
   const { root, project } = checkout;
   const prefix = project.scope.path_prefix ?? "";
-  const state = new SyncState(root, project.scope.tenant_id, project.name);
+  const state = new SyncState(root, project.scope.tenant_id, project.name, project.view);
   const listed = await listRemote(checkout);
   const { usable = [], refused = [] } = Object.groupBy(listed, ({ path }) => (isWritable(path) ? "usable" : "refused"));
   const known = [...state.bases, ...usable].map(({ path }) => path);
@@ -60,11 +60,13 @@ async function openSession(checkout: Checkout): Promise<Session> {
   }
   // What the key cannot see has not been deleted.
   const bases = state.bases.filter(({ path }) => isWithin(path, prefix));
-  const untraced = await findUntraced(checkout, bases, listed);
-  let pairs = pairUp(bases, scan.files, usable, untraced);
+  const seenHere = bases.filter(({ view }) => view === project.view);
+  const untraced = await findUntraced(checkout, seenHere, listed);
+  const pairWith = (all: Base[]): Pair[] => pairUp(all, scan.files, usable, untraced, project.view);
+  let pairs = pairWith(bases);
   const oldVersions = listed.length > 0 ? await findOldVersions(project, pairs, state.isNew) : [];
   for (const base of oldVersions) state.replace(undefined, base);
-  if (oldVersions.length > 0) pairs = pairUp([...bases, ...oldVersions], scan.files, usable, untraced);
+  if (oldVersions.length > 0) pairs = pairWith([...bases, ...oldVersions]);
   for (const pair of pairs) {
     pair.barred = scan.barred.get(pair.local?.path ?? "") ?? scan.barred.get(pair.remote?.path ?? "");
   }

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { z } from "zod";
 import { decodeJson } from "../../core/record/replay/decode.ts";
 import { sha256 } from "../../core/text/hash.ts";
+import { MAIN } from "../../core/tree/branch-names.ts";
 import { OWN_FOLDER } from "../folder/names.ts";
 import { makeOwnFolder, makePrivateFolder } from "../folder/own-folder.ts";
 import { type Base, baseSchema } from "./model.ts";
@@ -10,7 +11,9 @@ import { type Base, baseSchema } from "./model.ts";
 const savedState = z.object({
   format: z.literal(1),
   project: z.string(),
-  files: baseSchema.array(),
+  /** The branch of the last exchange, or "main". */
+  view: z.string().default(MAIN),
+  files: baseSchema.extend({ view: z.string().default(MAIN) }).array(),
   /** Git's HEAD at the last exchange. Release 0.1.0 did not record it, which reads as a move. */
   head: z.string().optional(),
   /** The files that differed from their bases when HEAD was seen to have moved, and have not been pushed since. */
@@ -31,21 +34,26 @@ export type Intention = z.infer<typeof intention>;
 /**
  * What a checkout has seen of one project. It is tied to the tenant rather than to a URL,
  * which can change while the data stays, and stay while the data changes.
+ *
+ * Main and the branches share it, since a folder holds one tree. So a pull from another view exchanges one view's work
+ * for the other's and keeps the folder's own changes, and a push sends only those.
  */
 export class SyncState {
   /** Whether the folder has yet to exchange anything with the project. */
   readonly isNew: boolean;
   readonly #root: string;
   readonly #project: string;
+  readonly #view: string;
   readonly #stem: string;
   readonly #bases: Map<string, Base>;
   #head: string | undefined;
   #maybeGits: Set<string>;
 
-  constructor(root: string, tenantId: string, project: string) {
+  constructor(root: string, tenantId: string, project: string, view: string) {
     this.#root = root;
     this.#project = project;
-    this.#stem = join(stateFolder(root), `${digest(tenantId)}-${digest(project)}`);
+    this.#view = view;
+    this.#stem = stemOf(root, tenantId, project);
     const saved = existsSync(`${this.#stem}.json`) ? readState(`${this.#stem}.json`) : undefined;
     this.isNew = saved === undefined;
     this.#head = saved?.head;
@@ -59,7 +67,11 @@ export class SyncState {
 
   replace(targetId: string | undefined, base: Base | undefined): void {
     if (targetId !== undefined) this.#bases.delete(targetId);
-    if (base) this.#bases.set(base.target_file_id, base);
+    if (base) this.#bases.set(base.target_file_id, this.#placed(base));
+  }
+
+  #placed(base: Base): Base {
+    return { ...base, view: base.view ?? this.#view };
   }
 
   /**
@@ -84,7 +96,7 @@ export class SyncState {
   announce(intentions: Intention[]): void {
     if (intentions.length === 0) return;
     makeStateFolder(this.#root);
-    const lines = intentions.map((each) => `${JSON.stringify(each)}\n`);
+    const lines = intentions.map((each) => `${JSON.stringify({ ...each, base: this.#placed(each.base) })}\n`);
     appendFileSync(`${this.#stem}.journal`, lines.join(""), { flush: true });
   }
 
@@ -107,9 +119,8 @@ export class SyncState {
     const draft = `${this.#stem}.new`;
     rmSync(draft, { force: true });
     const git = { head: this.#head, maybe_gits: [...this.#maybeGits] };
-    writeFileSync(draft, JSON.stringify({ format: 1, project: this.#project, files: this.bases, ...git }), {
-      flush: true,
-    });
+    const saved = { format: 1, project: this.#project, view: this.#view, files: this.bases, ...git };
+    writeFileSync(draft, JSON.stringify(saved), { flush: true });
     renameSync(draft, `${this.#stem}.json`);
   }
 
@@ -125,6 +136,15 @@ export function followedProjects(root: string, tenantId: string): string[] {
   return names
     .filter((name) => name.startsWith(digest(tenantId)) && name.endsWith(".json"))
     .map((name) => readState(join(folder, name)).project);
+}
+
+export function followedView(root: string, tenantId: string, project: string): string {
+  const file = `${stemOf(root, tenantId, project)}.json`;
+  return existsSync(file) ? readState(file).view : MAIN;
+}
+
+function stemOf(root: string, tenantId: string, project: string): string {
+  return join(stateFolder(root), `${digest(tenantId)}-${digest(project)}`);
 }
 
 export function stateFolder(root: string): string {

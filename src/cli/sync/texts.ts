@@ -21,8 +21,7 @@ export interface Texts {
 /** The files with their texts, a batch at a time, so that memory does not grow with the tree. */
 export async function* withTexts(session: Session, files: FilePlan[]): AsyncGenerator<[FilePlan, Texts][]> {
   for (const batch of inBatches(files, ({ local, remote }) => Math.max(local?.bytes ?? 0, remote?.bytes ?? 0))) {
-    const remotes = await download(session, batch, (file) => (needsRemoteText(file) ? file.remote?.rev : undefined));
-    const bases = await download(session, batch, ({ merges, base }) => (merges ? base?.rev : undefined));
+    const [remotes, bases] = [await remoteTexts(session, batch), await baseTexts(session, batch)];
     yield batch.map((file) => [file, textsOf(session, file, remotes.get(file), bases.get(file))]);
   }
 }
@@ -31,11 +30,28 @@ function needsRemoteText({ local, remote, result }: FilePlan): boolean {
   return result !== undefined && remote !== undefined && remote.hash !== local?.hash;
 }
 
+type Downloads = Map<FilePlan, string | undefined>;
+
+function remoteTexts(session: Session, files: FilePlan[]): Promise<Downloads> {
+  return download(session, files, (file) => (needsRemoteText(file) ? file.remote?.rev : undefined));
+}
+
+/** A base that this view never had, or no longer has since its branch was merged, is looked for in every view. */
+async function baseTexts(session: Session, files: FilePlan[]): Promise<Downloads> {
+  const texts = await download(session, files, ({ merges, base }) => (merges ? base?.rev : undefined));
+  const lacking = [...texts].flatMap(([file, text]) =>
+    text === undefined && file.base && (file.crossed || session.project.branch) ? [{ file, ...file.base }] : [],
+  );
+  const found = await session.project.textsOfAnyView(lacking);
+  for (const [index, { file }] of lacking.entries()) texts.set(file, found[index]);
+  return texts;
+}
+
 async function download(
   { project }: Session,
   files: FilePlan[],
   revOf: (file: FilePlan) => string | undefined,
-): Promise<Map<FilePlan, string | undefined>> {
+): Promise<Downloads> {
   const wanted = files.flatMap((file) => {
     const rev = revOf(file);
     return file.remote && rev ? [{ file, path: file.remote.path, rev }] : [];

@@ -1,3 +1,5 @@
+import { once } from "node:events";
+
 /** Exit codes. A run that found something for the user to settle differs from one that could not work. */
 export const EXIT = { needsAttention: 1, failed: 2 } as const;
 
@@ -19,6 +21,13 @@ export function unicodeEscape(char: string): string {
 export function printResult(json: boolean | undefined, value: unknown, lines: string[]): void {
   showProgress("");
   for (const line of json ? [JSON.stringify(value)] : lines) process.stdout.write(`${printable(line)}\n`);
+}
+
+/** Exact in a pipe, for `git apply`, and harmless on a terminal. */
+export async function printPatches(patches: string): Promise<void> {
+  showProgress("");
+  const shown = process.stdout.isTTY ? printableLines(patches.replaceAll("\r\n", "\n")) : patches;
+  if (!process.stdout.write(shown)) await once(process.stdout, "drain");
 }
 
 export function printNote(text: string): void {

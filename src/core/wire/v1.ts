@@ -14,9 +14,13 @@ export const keyScopeSchema = z.object({
 });
 export type KeyScope = z.infer<typeof keyScopeSchema>;
 
+/** On a branch's copy of a file: the target of main that it stands for. */
+const originId = z.string().optional();
+
 export const listedFileSchema = z.object({
   path: z.string(),
   target_file_id: z.string(),
+  origin_id: originId,
   rev: z.string(),
   hash: z.string(),
   /** Of the stored LF text, in UTF-8. */
@@ -38,6 +42,8 @@ export const targetRecordSchema = z.object({
   placement: placementSchema,
   path_event_count: z.int(),
   path_events: pathEventSchema.array(),
+  /** Above 0 for a branch's copy, which goes on from its origin's version. */
+  import_version: z.int().optional(),
   import_hash: z.string(),
   import_text: z.string(),
   /** The key may not see the file's earlier text, so its current text stands as the import. */
@@ -60,6 +66,7 @@ export const fileChangeSchema = z.object({
   /** Its start. */
   intent: z.string().nullable(),
   target_file_id: z.string(),
+  origin_id: originId,
   rev: z.string(),
   hash: z.string(),
   placement: placementSchema,

@@ -32,6 +32,7 @@ export function describeChange(changeset: ListedChangeset): object {
     intent,
     key_name,
     ...(changeset.merged_branch !== null && { branch: changeset.merged_branch, merged_by: changeset.merged_by }),
+    ...(changeset.tool === "update" && { update: true }),
     created_at,
     ...(erased && { erased }),
     ...(file_count > files.length && { file_count }),

@@ -1,13 +1,15 @@
 import { z } from "zod";
-import { formatRev } from "../../core/change/rev.ts";
+import { formatRev, parseRev } from "../../core/change/rev.ts";
 import { LIMITS } from "../../core/limits.ts";
 import type { FileChange } from "../../core/wire/v1.ts";
-import { loadLineages } from "../../store/lineage.ts";
+import { findRevs, loadLineages } from "../../store/lineage.ts";
 import type { Caller } from "../caller.ts";
+import { load } from "../commit/state.ts";
 import { storableText } from "../names.ts";
-import type { Failure } from "../replies.ts";
+import { type Failure, invalidArgument } from "../replies.ts";
 import { tooManyFiles } from "./open-files.ts";
 import { unknownProject } from "./projects.ts";
+import { sourceOf, type ViewName } from "./view.ts";
 
 export const lineageRequest = z.strictObject({
   files: z
@@ -19,15 +21,40 @@ export const lineageRequest = z.strictObject({
 /** Who changed the files at these paths, so that a checkout can tell which version it holds and whose work it lacks. */
 export async function lineageOfFiles(
   caller: Caller,
-  project: string,
+  name: ViewName,
   { files: wanted }: z.infer<typeof lineageRequest>,
 ): Promise<{ files: { changes: FileChange[] }[] } | Failure> {
   const refusal = tooManyFiles(wanted.length, LIMITS.filesPerCommit);
   if (refusal) return refusal;
-  const rows = await loadLineages(caller.db, project, wanted);
+  const found = await sourceOf(caller, name);
+  if (!found.ok) return found.failure;
+  const rows = await loadLineages(caller.db, found.source, wanted);
   const files = wanted.map(() => ({ changes: [] as FileChange[] }));
   for (const { asked, version, ...change } of rows) {
     files[asked]?.changes.push({ ...change, rev: formatRev(version, change.hash) });
   }
-  return (rows.length === 0 ? await unknownProject(caller, project) : undefined) ?? { files };
+  return (rows.length === 0 ? await unknownProject(caller, name.project) : undefined) ?? { files };
+}
+
+export const revsRequest = z.strictObject({
+  files: z.strictObject({ target_file_id: z.guid(), rev: z.string() }).array().min(1),
+});
+
+/** LF texts by rev, whichever view had them, for a checkout that has gone from one view to another. */
+export async function textsOfRevs(
+  caller: Caller,
+  project: string,
+  { files: wanted }: z.infer<typeof revsRequest>,
+): Promise<{ files: { content?: string }[] } | Failure> {
+  const refusal = tooManyFiles(wanted.length, LIMITS.filesPerCommit);
+  if (refusal) return refusal;
+  // A load counts a version once, however often it is named.
+  if (new Set(wanted.map(({ target_file_id }) => target_file_id.toLowerCase())).size < wanted.length) {
+    return invalidArgument("files: name each target once.");
+  }
+  const revs = wanted.map(({ target_file_id: id, rev }) => ({ id, ...parseRev(rev) }));
+  const found = await findRevs(caller.db, project, revs);
+  const { targets } = await load(caller, { targets: found.map(({ id, version }) => ({ id, version })) });
+  const texts = new Map(found.map(({ asked }, index) => [asked, targets[index]?.text]));
+  return { files: wanted.map((_, index) => ({ content: texts.get(index) })) };
 }

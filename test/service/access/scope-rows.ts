@@ -153,7 +153,12 @@ export const ROUTE_ROWS: Record<string, RouteRow> = {
     `/v1/projects/${f.project}/history?branch=${f.branch ?? "main"}`,
   ]),
   "POST /v1/projects/:project/lineage": {
-    calls: (f) => [{ url: `/v1/projects/${f.project}/lineage`, json: { files: [{ path: f.path }] } }],
+    calls: (f) => [
+      { url: `/v1/projects/${f.project}/lineage?branch=${f.branch ?? "main"}`, json: { files: [{ path: f.path }] } },
+    ],
+  },
+  "POST /v1/projects/:project/revs": {
+    calls: (f) => [{ url: `/v1/projects/${f.project}/revs`, json: { files: [{ ...target(f), rev: f.rev }] } }],
   },
   "POST /v1/projects/:project/export": {
     calls: (f) => [

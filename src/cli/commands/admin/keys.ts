@@ -6,11 +6,13 @@ import { parseReply } from "../../remote/request.ts";
 import { printNote, printResult, table } from "../../terminal/output.ts";
 import { identifier, operatorCommand, TENANT_ARGUMENT } from "../options.ts";
 
-const COLUMNS = "key_id name profile read_only project path_prefix expires_at revoked_at last_used_at".split(" ");
+const COLUMNS =
+  "key_id name profile read_only branches_only project path_prefix expires_at revoked_at last_used_at".split(" ");
 
 interface KeyOptions extends AdminOptions {
   profile?: string;
   readOnly?: boolean;
+  branchesOnly?: boolean;
   gitAuthor?: string;
   project?: string;
   pathPrefix?: string;
@@ -32,6 +34,7 @@ const create = operatorCommand("create")
   .argument(...TENANT_ARGUMENT)
   .argument("<name>", "what history shows as the author")
   .option("--profile <profile>", "agent (default), observed, observed_v2 or full")
+  .option("--branches-only", "it works on a branch named after it, and cannot write main")
   .option("--read-only", "without the tools that write")
   .option("--git-author <author>", "its commits' author in git, as 'Name <address>'")
   .option("--project <name>", "the only project that it sees")
@@ -43,6 +46,7 @@ const create = operatorCommand("create")
       name,
       profile: options.profile,
       read_only: options.readOnly,
+      branches_only: options.branchesOnly,
       git_author: options.gitAuthor,
       project: options.project,
       path_prefix: options.pathPrefix,

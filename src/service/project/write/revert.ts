@@ -214,5 +214,9 @@ function alreadyReverted({ reversions }: State, ids: string[]): Failure | undefi
   if (!reversion) return undefined;
   const { changeset_id, reverted_by } = reversion;
   const detail = `${changeset_id} was already reverted by ${reverted_by}. Leave it out; to redo it, revert that one.`;
-  return failure("rejected", "already_reverted", detail, { reverted_by, failures: [] });
+  return failure("rejected", "already_reverted", detail, {
+    reverted_changeset_id: changeset_id,
+    reverted_by,
+    failures: [],
+  });
 }

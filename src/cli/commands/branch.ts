@@ -1,0 +1,135 @@
+import { randomUUID } from "node:crypto";
+import { Command } from "commander";
+import { z } from "zod";
+import type { ProjectOptions } from "../remote/endpoint.ts";
+import { parseReply } from "../remote/request.ts";
+import { checkoutProject } from "../sync/checkout.ts";
+import { Refusal } from "../terminal/errors.ts";
+import { counted, EXIT, printable, printNote, printPatches, printResult, table } from "../terminal/output.ts";
+import { projectCommand, wholeNumber } from "./options.ts";
+
+const COLUMNS = "branch state key_name position behind files_changed updated_at".split(" ");
+
+const conflicts = z.object({ path: z.string(), line: z.int().nullable(), kind: z.string() }).array().default([]);
+const paged = z.looseObject({ next_cursor: z.string().nullable() });
+const listPage = paged.extend({ branches: z.looseObject({ state: z.string() }).array() });
+const diffPage = paged.extend({
+  state: z.string(),
+  key_name: z.string(),
+  position: z.int(),
+  behind: z.int(),
+  files_changed: z.int(),
+  message: z.string().nullish(),
+  review: z.looseObject({ code: z.string(), message: z.string().nullable() }).nullish(),
+  conflicts,
+  diff: z.string(),
+});
+const outcomeSchema = z.looseObject({
+  state: z.string().optional(),
+  position: z.int().optional(),
+  changeset_id: z.string().optional(),
+  conflicts,
+  warnings: z
+    .looseObject({ code: z.string(), path: z.string(), detail: z.string().default("") })
+    .array()
+    .default([]),
+});
+type Outcome = z.infer<typeof outcomeSchema>;
+
+interface ActionOptions extends ProjectOptions {
+  message?: string;
+  keep?: string[];
+  expectedPosition?: number;
+}
+
+const list = projectCommand("list")
+  .description("list the open branches, proposals first")
+  .action(async (options: ProjectOptions) => {
+    const project = await checkoutProject(options, ".");
+    const pages = await Array.fromAsync(project.pages(listPage, "branch", { action: "list" }));
+    const branches = pages
+      .flatMap((page) => page.branches)
+      .sort((a, b) => Number(b.state === "proposed") - Number(a.state === "proposed"));
+    const lines = branches.length > 0 ? table(branches, COLUMNS) : ["No branch is open."];
+    printResult(options.json, { status: "ok", project: project.name, branches }, lines);
+  });
+
+const diff = projectCommand("diff")
+  .description("print a branch's net diff; its state, message, review and conflicts go to standard error")
+  .argument("<branch>")
+  .action(async (name: string, options: ProjectOptions) => {
+    const project = (await checkoutProject(options, ".")).on(name);
+    const pages = await Array.fromAsync(project.pages(diffPage, "branch", { action: "diff" }));
+    const first = pages[0] as z.infer<typeof diffPage>;
+    const patch = pages.map((page) => page.diff).join("");
+    printResult(options.json, { ...first, project: project.name, diff: patch, next_cursor: undefined }, []);
+    if (first.conflicts.length > 0) process.exitCode = EXIT.needsAttention;
+    if (options.json) return;
+    const { state, key_name, position, behind, files_changed, message, review } = first;
+    const heading = [
+      `${name}: ${state}, by ${key_name}, at position ${position}. ${counted(files_changed, "file")}, ${behind} behind main.`,
+      ...(message?.split("\n") ?? []).map((line) => `    ${line}`),
+      ...(review ? `Last review (${review.code}): ${review.message ?? ""}`.split("\n") : []),
+      ...first.conflicts.map(describeConflict),
+    ];
+    printNote(heading.map(printable).join("\n"));
+    await printPatches(patch);
+  });
+
+/** `conclude` says what came of an action that went through. */
+function actionCommand(action: string, conclude: (name: string, outcome: Outcome) => string): Command {
+  return projectCommand(action)
+    .argument("<branch>")
+    .option("--expected-position <position>", "act only if the branch is still there, as `diff` showed", wholeNumber)
+    .action(async (name: string, options: ActionOptions) => {
+      const project = (await checkoutProject(options, ".")).on(name);
+      const { message, keep, expectedPosition: expected_position } = options;
+      const input = { action, message, keep, expected_position, client_request_id: randomUUID() };
+      const result = await project.call("branch", input);
+      const reply = result.ok
+        ? parseReply(outcomeSchema, result.json)
+        : outcomeSchema.parse({ ...result, ok: undefined });
+      if (!result.ok && reply.conflicts.length === 0) {
+        const moved = `The branch is at position ${reply.position}, not ${expected_position}. Review it again.`;
+        throw new Refusal(result.code === "conflict" ? { ...result, failure_detail: moved } : result);
+      }
+      printResult(options.json, { ...reply, project: project.name }, [
+        ...reply.conflicts.map(describeConflict),
+        ...reply.warnings.map(({ code, path, detail }) => `warning   ${path}: ${detail} (${code})`),
+        result.ok
+          ? conclude(name, reply)
+          : `Nothing was merged. ${result.code === "unresolved_conflict" ? SETTLE : UPDATE}`,
+      ]);
+      if (reply.conflicts.length > 0) process.exitCode = EXIT.needsAttention;
+    });
+}
+
+const UPDATE = "Run `patchdiff branch update`, and settle the conflicts on the branch.";
+const SETTLE = "Remove the markers of a text conflict on the branch. For another, mend the file or merge with --keep.";
+
+function describeConflict({ path, line, kind }: Outcome["conflicts"][number]): string {
+  return `conflict  ${path}${line === null ? "" : `:${line}`} (${kind})`;
+}
+
+const update = actionCommand("update", (name, { changeset_id, position, conflicts }) => {
+  if (!changeset_id) return `${name} is up to date.`;
+  return `Updated ${name} from main. It is at position ${position}.${conflicts.length > 0 ? ` ${SETTLE}` : ""}`;
+}).description("bring main's newer work onto a branch");
+
+const merge = actionCommand("merge", (name, { state, changeset_id }) =>
+  state === "merged" ? `Merged ${name} into main as ${changeset_id}.` : `${name} is ${state}.`,
+)
+  .description("land a branch on main as one changeset; with a branches-only key, propose it")
+  .option("-m, --message <intent>", "what main's history shows (default: the proposal's, else the branch's intents)")
+  .option("--keep <path...>", "take the branch's side of a conflict that has no markers");
+
+const decline = actionCommand("decline", (name) => `Declined ${name}. It stays open.`)
+  .description("send a proposal back to its author")
+  .requiredOption("-m, --message <review>", "what its author should change");
+
+const discard = actionCommand("discard", (name) => `Discarded ${name}. Its history stays.`).description(
+  "close a branch unmerged",
+);
+
+export const branchCommand = new Command("branch").description("list, review and merge branches");
+for (const command of [list, diff, update, merge, decline, discard]) branchCommand.addCommand(command);
