@@ -88,7 +88,7 @@ export async function findBranch(db: Db, project: string, name: string): Promise
 }
 
 export async function findBranchById(db: Db, id: string): Promise<ListedBranch | undefined> {
-  const text = `select ${LISTED} as value from branches b where store = any (array(select project || '/' || $1 from projects))`;
+  const text = `select ${LISTED} as value from branches b where store = any (array(select distinct main_of(project) || '/' || $1 from projects))`;
   return (await db.query(valueRow(listedBranch), text, [asUuid(id)]))[0];
 }
 

@@ -26,13 +26,20 @@ async function populate() {
     across: await agent.land([edit("open/a.txt"), edit("secret/b.txt")], { intent: "secret" }),
     outside: await agent.land([{ path: "secret/d.txt", content: "secret\n" }], { intent: "secret" }),
   };
+  await agent.land([{ path: "secret/e.txt", content: "secret\n" }], { branch: "work", intent: "secret" });
+  await agent.call("branch", { action: "decline", branch: "work", message: "secret" });
+  await agent.land([{ path: "secret/f.txt", content: "secret\n" }], { branch: "secret", project: "secret-project" });
   await auditPass(service);
   const { tenantId } = agent;
+  const branches = await service.sql("select split_part(store, '/', 2) as id from branches where tenant_id = $1", [
+    tenantId,
+  ]);
   const files = await Promise.all(["secret/b.txt", "open/moved.txt"].map((path) => targetAt(service, tenantId, path)));
   return {
     agent,
     tenantId,
     files,
+    branches: branches.map(({ id }) => id),
     changesets: Object.values(changesets).map((reply) => reply.changeset_id),
     across: changesets.across.changeset_id,
     rejected: [changesets.missing.changeset_id, changesets.refused.changeset_id],
@@ -56,11 +63,16 @@ const KEYED_ROUTES: Record<string, () => string[]> = {
     "/files?project=default&folder=open",
     "/files?project=default&at=3",
     "/files",
+    ...world.branches.map((id) => `/files?branch=${id}`),
   ],
+  "GET /branches": () => ["/branches"],
+  "GET /branches/:id": () => world.branches.map((id) => `/branches/${id}`),
+  "POST /branches/:id": () => world.branches.map((id) => `/branches/${id}`),
   "GET /files/:id": () => world.files.flatMap((id) => [`/files/${id}`, `/files/${id}?version=0`, `/files/${id}?at=2`]),
   "GET /files/:id/download": () => world.files.flatMap((id) => [`/files/${id}/download`, `/files/${id}/download?at=2`]),
   "GET /activity": () => [
     "/activity",
+    "/activity?branch=*",
     "/activity?outcome=rejected",
     ...world.files.map((id) => `/activity?file=${id}`),
   ],
@@ -114,10 +126,10 @@ describe.each(Object.keys(ROUTES))("%s", (route) => {
     const pages = await visit(await newVisitor(service, world.tenantId, { read_only: true }), route);
     for (const { html, status } of pages) {
       expect(html).not.toContain('/revert"');
-      if (keyed) expect(status).toBe(route.endsWith("/revert") ? 403 : 200);
+      if (keyed) expect(status).toBe(/^POST|revert$/.test(route) ? 403 : 200);
     }
     // The other keys' tests would pass on empty pages too.
-    const showsData = keyed && !/revert|connect/.test(route);
+    const showsData = keyed && !/POST|revert|connect/.test(route);
     expect(pages.some(({ html }) => html.includes("secret"))).toBe(showsData);
   });
 

@@ -26,6 +26,7 @@ export interface Revision {
 
 export interface RemoteFile extends Snapshot {
   target_file_id: string;
+  origin_id?: string;
   rev: string;
   bytes: number;
   line_endings: LineEndings;
@@ -55,8 +56,8 @@ export function titleOf(project: string, branch: string | undefined): string {
   return `${branch === undefined ? "" : `branch "${branch}" of `}project "${project}"`;
 }
 
-/** A branch's copy goes by the id of its origin, so that a file is the same one in every view. */
-function byOrigin<File extends { target_file_id: string; origin_id?: string }>(file: File): File {
+/** A branch's copy under the id of its origin, so that a file is the same one in every view. */
+export function byOrigin<File extends { target_file_id: string; origin_id?: string }>(file: File): File {
   return { ...file, target_file_id: file.origin_id ?? file.target_file_id };
 }
 
@@ -83,7 +84,7 @@ export class RemoteProject {
     const query = new URLSearchParams({ deleted: String(deleted), ...view });
     const lines = (await this.request(`files?${query}`)).split("\n");
     const listed = lines.flatMap((line) => (line ? [parseReply(listedFileSchema, line)] : []));
-    return listed.map(({ export_ending, ...file }) => byOrigin({ ...file, ending: export_ending }));
+    return listed.map(({ export_ending, ...file }) => ({ ...file, ending: export_ending }));
   }
 
   /** `view` is a branch, or "main". */
@@ -137,7 +138,7 @@ export class RemoteProject {
     }
   }
 
-  /** Each item with the latest changes at its path, oldest first, and the last that left the text `hash` there. */
+  /** Each item with the latest changes at its path, oldest first, and the last that left the text `hash` there. By origin. */
   async *lineages<Item>(
     items: Item[],
     ask: (item: Item) => { path: string; hash?: string },

@@ -2,7 +2,7 @@ import { isWithin } from "../../core/tree/paths.ts";
 import type { LocalFile } from "../folder/local-file.ts";
 import { isWritable } from "../folder/names.ts";
 import { type Scan, scanFolder } from "../folder/scan.ts";
-import type { RemoteFile, RemoteProject } from "../remote/project.ts";
+import { byOrigin, type RemoteFile, type RemoteProject } from "../remote/project.ts";
 import { inBatches } from "../remote/transfer.ts";
 import { hasCode, StaleError } from "../terminal/errors.ts";
 import { type Base, type Direction, identityOf, type Notice, type Pair, sameSnapshot } from "./model.ts";
@@ -91,7 +91,7 @@ export async function listRemote(
   { deleted = false }: { deleted?: boolean } = {},
 ): Promise<RemoteFile[]> {
   try {
-    return await project.files(deleted);
+    return (await project.files(deleted)).map(byOrigin);
   } catch (error) {
     if (!hasCode(error, "project_not_found")) throw error;
     if (sender === "local") return [];

@@ -1,8 +1,8 @@
 import { type Attempt, findAttemptAt } from "../../store/attempts.ts";
 import { type BranchLabel, findBranchById, type ListedBranch } from "../../store/branches.ts";
+import { listProjects } from "../../store/files.ts";
 import type { FileSource } from "../../store/views.ts";
 import type { Caller } from "../caller.ts";
-import { unknownProject } from "../project/projects.ts";
 import { openView } from "../project/view.ts";
 import { failure, invalidArgument, type Outcome } from "../replies.ts";
 
@@ -26,12 +26,12 @@ export interface OpenView extends View {
 
 export async function openProjectView(caller: Caller, { project, at }: View): Promise<Outcome<{ view: OpenView }>> {
   if (project === null) return { ok: true, view: { project } };
-  const [opened, unknown, changeset] = await Promise.all([
+  const [opened, [known], changeset] = await Promise.all([
     openView(caller, { project, at }),
-    project.includes("/") || unknownProject(caller, project),
+    listProjects(caller.db, project, 1),
     at === undefined ? undefined : findAttemptAt(caller.db, project, at),
   ]);
-  if (unknown) return missing("project");
+  if (known !== project) return missing("project");
   if (!opened.ok) {
     const detail = `The project has no position ${at} yet. Its latest is ${opened.failure.position}.`;
     return { ok: false, failure: invalidArgument(detail, opened.failure.code) };
