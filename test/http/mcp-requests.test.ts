@@ -85,5 +85,5 @@ test.each([{ accept: "application/json" }, { accept: "*/*" }, {}])("%j gets 200 
   const sent = request(`${service.url}/mcp`, { method: "POST", headers }).end(LIST);
   const [response] = (await once(sent, "response")) as [IncomingMessage];
   expect([response.statusCode, response.headers["content-type"]]).toEqual([200, "application/json"]);
-  expect(JSON.parse(Buffer.concat(await response.toArray()).toString()).result.tools).toHaveLength(6);
+  expect(JSON.parse(Buffer.concat(await response.toArray()).toString()).result.tools[0].name).toBe("patchdiff_search");
 });

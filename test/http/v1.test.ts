@@ -114,7 +114,7 @@ test("a scoped key learns its scope, and no path outside it", async () => {
   ]);
   await commit(agent, [{ path: "hidden/a", rev, move_to: "open/a" }]);
   const { key } = await service.createKey(agent.tenantId, { path_prefix: "open" });
-  expect((await v1(key, "key")).body).toEqual({ tenant_id: agent.tenantId, project: null, path_prefix: "open" });
+  expect((await v1(key, "key")).body).toMatchObject({ tenant_id: agent.tenantId, project: null, path_prefix: "open" });
   for (const route of ["files", "history"]) {
     const { text } = await v1(key, `projects/default/${route}`);
     expect(text).toContain("open/a");

@@ -60,7 +60,8 @@ export async function repeatCalls(
   const renamed = (text: string) => standIns.get(text) ?? text.replace(UUID, (id) => standIns.get(id) ?? id);
 
   function isNewValue(field: string, was: string) {
-    if (field.endsWith("cursor")) return true;
+    // A listing of symbols names the engine that made it, which is today's.
+    if (field.endsWith("cursor") || field === "waymark_engine_version") return true;
     return fresh && was.match(UUID)?.[0] === was && !standIns.has(was) && !stored.includes(was);
   }
   function differences(was: Json, now: Json, path: string, field: string): string[] {

@@ -97,7 +97,7 @@ test("line endings are set by a create or an attribute, and by nothing else", as
   expect(await project.exported("unix")).toBe("a\n");
 });
 
-test.each(["0-00000000", "1-ca978112", "latest"])(
+test.each(["0-00000000", "1-ca978113", "latest"])(
   "the unknown rev %s is answered with the current one",
   async (rev) => {
     const project = await newProject(service, { a: "a" });
