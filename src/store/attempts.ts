@@ -153,6 +153,18 @@ export async function findAttemptAt(db: Db, project: string, position: number): 
   return found;
 }
 
+const firstIntent = z.object({ store: z.string(), intent: z.string().nullable() });
+
+export function findFirstIntents(db: Db, stores: string[]): Promise<z.infer<typeof firstIntent>[]> {
+  return db.query(
+    firstIntent,
+    `select store, (select intent from visible_changesets
+                     where project = store and position is not null order by position limit 1)
+       from unnest($1::text[]) store`,
+    [stores],
+  );
+}
+
 const rejectedCall = z.object({ request: z.string().nullable(), reply: z.string() });
 
 /**

@@ -40,7 +40,7 @@ browserTest("of three agents, one lands, one is declined and mends its work, and
   await press("Merge", "It landed on main");
 
   await open("bob");
-  await page.getByLabel("What should its author change?").fill("No bugs,\nplease");
+  await page.getByLabel("what its author should change").fill("No bugs,\nplease");
   await press("Decline", "Declined by");
   expect((await bob.act("diff")).review).toMatchObject({ code: "declined", message: "No bugs,\nplease" });
   await bob.edit("src/b.txt", swap("bug", "bumblebee"));
@@ -63,7 +63,7 @@ test("a merge takes only the state that was shown, and lands once", async () => 
   await ann.edit("src/a.txt", swap("two", "2"));
   await ann.act("merge", { message: "Use digits" });
   await bob.edit("src/b.txt", swap("bee", "bug"));
-  expect((await get("/branches")).intents).toEqual(["ann", "bob"]);
+  expect((await get("/branches")).text).toMatch(/ProposedannUse digits.*OpenbobTest/);
   const path = await pageOfBranch("ann");
   const stale = (await get(path)).formOf("merge");
   await ann.edit("src/a.txt", swap("three", "3"));

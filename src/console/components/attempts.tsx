@@ -56,7 +56,7 @@ function AttemptEntry({ attempt }: { attempt: Attempt }): JSX.Element {
       </svg>
       <div>
         <a href={changesetLink(changeset_id, { file: start || undefined })}>
-          <Text value={intentOf(attempt)} max={160} />
+          <Text value={intentOf(attempt).split("\n").filter(Boolean).join(" · ")} max={160} />
         </a>
         <p class="facts row">
           {code !== null && <span class="badge bad">{inWords(code)}</span>}

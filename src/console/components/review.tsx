@@ -49,7 +49,7 @@ export function Review({ branch, outlook, role, message }: Props): JSX.Element {
       {role === "reviews" && (
         <Action branch={branch} action="decline">
           <div class="row confirm">
-            <Message label="Or send it back. What should its author change?" value="" />
+            <Message label="To send it back, say what its author should change" value="" />
             <button type="submit">Decline</button>
           </div>
         </Action>
@@ -114,7 +114,7 @@ function Prospects({
   const [heading, advice] = summaryOf(branch, outlook);
   return (
     <>
-      <h2 class={verdict === "clean" ? "plus" : "minus"}>{heading}</h2>
+      <h2 class={verdict !== "clean" ? "minus" : warnings.length === 0 ? "plus" : undefined}>{heading}</h2>
       {advice && <p class="muted">{problem ? <Text value={problem} /> : advice}</p>}
       <ul class="findings">
         {conflicts.map(({ path, line, kind }, index) => (
@@ -130,11 +130,14 @@ function Prospects({
           </li>
         ))}
         {conflictsOmitted > 0 && <li class="muted">and {figure(conflictsOmitted)} more</li>}
-        {warnings.map(({ code, path, line, detail = "" }) => (
+        {warnings.map(({ code, path, line, detail = "", uses = [] }) => (
           <li class="row">
             <span class="badge warn">{inWords(code)}</span>
             <Place path={path} line={line} />
             <Text value={detail} max={400} />
+            {uses.map((use) => (
+              <Place {...use} />
+            ))}
           </li>
         ))}
       </ul>

@@ -60,7 +60,7 @@ export async function changesetPage(c: Context<AppEnv>): Promise<Response> {
     <Layout caller={caller} title={intent} section="Activity">
       <div class="titled">
         <div class="stack tight">
-          <h1 class={intent.length > LONG_INTENT_CHARS ? "long" : undefined}>
+          <h1 class={intent.length > LONG_INTENT_CHARS ? "message long" : "message"}>
             <Text value={intent} />
           </h1>
           <Facts attempt={attempt} />

@@ -192,7 +192,7 @@ function advice(conflicts: Conflict[]): object {
   return {
     advice:
       "Commit each text conflict's file without its markers. For the other kinds this branch's side stands: " +
-      "commit the file as it should be, or list its path in keep when you merge.",
+      "commit the file as it should be, or list its path in keep. Then use the action merge.",
   };
 }
 

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { findFirstIntents } from "../../store/attempts.ts";
 import {
   type BranchFilter,
   type BranchLabel,
@@ -23,13 +24,21 @@ const BRANCHES_PER_PAGE = 50;
 /** More than a branch may change. */
 const EVERY_FILE = 10_000;
 
-export function browseBranches(
+/** One that has no message shows its first intent, since its name is often only its author's. */
+export async function browseBranches(
   { db }: Caller,
   filter: BranchFilter,
   page: number,
   size: number = BRANCHES_PER_PAGE,
 ): Promise<Page<ListedBranch>> {
-  return pageOf(page, size, (slice) => listBranchesToReview(db, filter, slice));
+  const found = await pageOf(page, size, (slice) => listBranchesToReview(db, filter, slice));
+  const silent = found.items.filter(({ message, whole }) => whole && message === null).map(({ store }) => store);
+  const intents = silent.length > 0 ? await findFirstIntents(db, silent) : [];
+  const items = found.items.map((branch) => ({
+    ...branch,
+    message: branch.message ?? intents.find(({ store }) => store === branch.store)?.intent ?? null,
+  }));
+  return { ...found, items };
 }
 
 /** How a branch differed from its base at one of its positions, from the file `first` on. */
@@ -58,12 +67,8 @@ function lastSide({ before, after }: NetChange): Side {
   return (after ?? before) as Side;
 }
 
-const warning = z.object({
-  code: z.string(),
-  path: z.string(),
-  line: z.int().nullish(),
-  detail: z.string().optional(),
-});
+const place = z.object({ path: z.string(), line: z.int().nullish() });
+const warning = place.extend({ code: z.string(), detail: z.string().optional(), uses: place.array().optional() });
 
 /** What a merge would meet now. */
 export interface Outlook {
