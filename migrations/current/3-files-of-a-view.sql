@@ -47,15 +47,22 @@ language sql stable as $$
   select distinct target_file_id from changeset_files where project = p_project and position > p_position
 $$;
 
--- A view's live files. `content` and `line_count` are null where the text is not at hand; load that version.
--- It is inlined, so a caller's filters and order reach the index on paths, and main pays only for the first part.
-create function view_files(p_project text, p_position integer)
+-- A project's or a store's own live files.
+create function files_now(p_project text)
 returns table (target_file_id uuid, path text, version integer, hash text, executable boolean, line_endings text,
                export_ending text, line_count integer, content text)
 language sql stable as $$
   select target_file_id, path, version, current_hash, executable, line_endings, export_ending, line_count, current_content
-    from cloud_target_files
-   where project = p_project and not deleted and p_position is null
+    from cloud_target_files where project = p_project and not deleted
+$$;
+
+-- A view's live files. `content` and `line_count` are null where the text is not at hand; load that version.
+-- It is inlined, so a caller's filters reach the index on paths, and main pays only for the first part.
+create function view_files(p_project text, p_position integer)
+returns table (target_file_id uuid, path text, version integer, hash text, executable boolean, line_endings text,
+               export_ending text, line_count integer, content text)
+language sql stable as $$
+  select * from files_now(p_project) where p_position is null
   union all
   select target_file_id, path, version, current_hash, executable, line_endings, export_ending, line_count, current_content
     from cloud_target_files

@@ -20,7 +20,8 @@ export const LIMITS = {
   /** In place of `operations`, for the copies of a commit that has a glob or a regex. */
   placesPerCommit: 10_000,
   globsPerCommit: 32,
-  regexesPerCommit: 256,
+  /** Of all its regexes together, which bounds the time to compile them. */
+  regexCharsPerCommit: 4000,
   scannedCharsPerCommit: 64 * MIB,
   /** For all the matches of one transaction: a few seconds, which only very repetitive text can use up. */
   searchSteps: 500_000_000,

@@ -12,7 +12,7 @@ export function instructionsFor({ key, responseMode }: Caller, tools: Tool[]): s
   const sentences = [
     "PatchDIFF holds files that other agents may be editing now. Find code with search or outline, and read only the symbols or lines that you need.",
     has("commit")
-      ? "Then send all of a change in one commit, with each file's rev from any reply and a new random client_request_id. Others' work is merged in. Act on warnings."
+      ? "Then send all of a change in one commit, with each file's rev from any reply and a new random client_request_id. Others' work is merged in. Act on warnings. To rename or rewrite across files, commit a glob entry with a search's total_matches."
       : "This key only reads.",
     has("commit") &&
       (key.branches_only

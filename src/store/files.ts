@@ -17,8 +17,16 @@ export interface FileFilter extends FileScope {
   limit: number;
 }
 
-const LIVE_FILES = `view_files($1, $2) where ($3::text is null or path ~ $3)
-                      and path >= $4 and ($5::text is null or path < $5)`;
+/** Postgres cannot read a union in the order of an index, so main as it is has a query of its own. */
+function liveFiles({ project, at }: FileSource): string {
+  const isMainNow = at === undefined && !project.includes("/");
+  return `(select target_file_id, path collate "C", version, hash, line_count, content
+             from ${isMainNow ? "files_now($1)" : "view_files($1, $2)"}) live
+          where ($3::text is null or path ~ $3) and path >= $4 and ($5::text is null or path < $5)`;
+}
+
+/** Under row-level security the planner expects few rows. Told the limit, it would sort them all for each page. */
+const PAGE = "order by path limit (select $7::integer)";
 const POSITION = "coalesce($2::integer, project_position($1)) as position";
 
 /** The first seven parameters. */
@@ -46,7 +54,7 @@ export type Listing = z.infer<typeof listing>;
 export async function listFiles(db: Db, filter: FileFilter, withCounts: boolean): Promise<Listing> {
   const [row] = await db.query(
     z.unknown(),
-    `with selected as materialized (select string_to_array(path, '/') as segments from ${LIVE_FILES} and $8),
+    `with selected as materialized (select string_to_array(path, '/') as segments from ${liveFiles(filter)} and $8),
           fork as materialized (select coalesce(min(depth), 1) as depth
                      from (select min(segments) as low, max(segments) as high from selected) ends,
                           generate_series(1, cardinality(low)) depth
@@ -54,7 +62,7 @@ export async function listFiles(db: Db, filter: FileFilter, withCounts: boolean)
      select ${POSITION},
             (select coalesce(json_agg(page order by path), '[]') from (
               select target_file_id as id, path, version, hash, line_count as lines
-                from ${LIVE_FILES} and path >= $6 order by path limit $7) page) as files,
+                from ${liveFiles(filter)} and path >= $6 ${PAGE}) page) as files,
             (select count(*)::integer from selected) as total,
             (select json_agg(largest order by path) from (
               select array_to_string(segments[:depth], '/') as path, count(*) as files
@@ -91,9 +99,9 @@ export async function findCandidates(
             case when row_number() over earlier = 1 or sum(octet_length(content)) over earlier <= $8
                  then content end as content
        from (select ${POSITION} offset 0) snapshot
-       left join (select target_file_id, path, version, hash, content from ${LIVE_FILES}
+       left join (select target_file_id, path, version, hash, content from ${liveFiles(filter)}
                      and path >= $6 and ${passes} is not false
-                   order by path limit $7) found on true
+                   ${PAGE}) found on true
      window earlier as (order by path) order by path`,
     parameters,
   );

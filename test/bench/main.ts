@@ -18,6 +18,7 @@ import { nameWarnings } from "./name-warnings.ts";
 import { oldVersions } from "./old-versions.ts";
 import { rename } from "./rename.ts";
 import { scaling } from "./scaling.ts";
+import { search } from "./search.ts";
 import { startUp } from "./start-up.ts";
 import { storage } from "./storage.ts";
 import { syntax } from "./syntax.ts";
@@ -33,6 +34,7 @@ const BENCHMARKS: Record<string, Benchmark> = {
   "git-transfers": gitTransfers,
   "start-up": startUp,
   rename,
+  search,
   audit,
   ...memory,
 };

@@ -37,6 +37,8 @@ async function transcript(blankOf?: (schema: Json) => unknown) {
     swap("return", "yield", { symbol: "f" }),
     swap("\ndef g():\n    return 2\n", ""),
     swap("return", "yield", { expected_count: 2 }),
+    { regex: "return (1)", replace: "yield $1", code_only: true },
+    { regex: "return 1\\n\\ndef g.*\\n +", replace: "" },
     { symbol: "f", replace_symbol: "def f():\n    pass" },
     { symbol: "f", delete: true },
     { symbol: "g", insert_before: "x = 1\n" },
@@ -52,6 +54,14 @@ async function transcript(blankOf?: (schema: Json) => unknown) {
     { clear_executable: true },
     { line_endings: "lf" },
   ];
+  const globbed = await call("commit", {
+    intent: "Across files",
+    files: [{ glob: "*.py", edits: [swap("return", "yield", { expected_count: 2 })] }],
+    dry_run: true,
+  });
+  expect(globbed.files).toHaveLength(1);
+  await call("search", { symbol: "f" });
+  await call("search", { regex: "def \\w", code_only: true, files_only: true });
   const { key } = await service.createKey(project.tenantId);
   for (const entry of entries) {
     const { rev } = await project.read("a.py");

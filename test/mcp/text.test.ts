@@ -50,6 +50,13 @@ test("files are shown unescaped, with line numbers", async () => {
   );
 });
 
+test("a receipt counts a glob's many files, and lists those named by path", async () => {
+  const { ask } = await start(Object.fromEntries(numbered(21, (n) => [`f${n}`, "old\n"])));
+  const glob = { glob: "f*", edits: [swap("old", "new", { expected_count: 21 })] };
+  const [, ...lines] = (await ask("commit", { intent: "All", files: [glob, { path: "g", content: "" }] })).split("\n");
+  expect(lines).toEqual(["g rev 0-e3b0c442", expect.stringContaining("The glob changed 21 files.")]);
+});
+
 test("a receipt gives revs and others' changes, and no echo; a failure stays an error", async () => {
   const { project, result, ask } = await start({ "a.txt": "one\n\n\ntwo\n" });
   await project.edit("a.txt", swap("two", "theirs"));

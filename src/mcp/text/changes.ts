@@ -7,18 +7,34 @@ interface Receipt extends Fields {
   warnings: (Fields & { code: string; detail: string })[];
 }
 
+const GLOBBED_FILES_LISTED = 20;
+
+/** The files that only a glob named, if they are too many to be worth a line each. */
+function manyGlobbed(files: Receipt["files"], call: Call): Receipt["files"] {
+  const entries = (call.args.files ?? []) as Fields[];
+  const named = new Set(entries.flatMap(({ path, move_to }) => [path, move_to]));
+  const globbed = entries.some(({ glob }) => glob) ? files.filter(({ path }) => !named.has(path)) : [];
+  return globbed.length > GLOBBED_FILES_LISTED ? globbed : [];
+}
+
 /** A model knows what it sent, so a diff shows only where it may not: in a dry run, and for a revert. */
 export function receiptText({ status, files, warnings, note, ...fields }: Receipt, call: Call): string[] {
   const showsDiffs = status === "preview" || "changeset_ids" in call.args;
-  const listed = files.flatMap(({ path, rev, diff, diff_cut, merged_diff, ...rest }) => [
-    ...facts(rest, `${word(path)} rev ${rev}`),
-    ...(showsDiffs ? [...quoted(diff), ...(diff_cut ? ["This diff is cut."] : [])] : []),
-    ...(merged_diff ? ["Others' changes, now merged:", ...quoted(merged_diff)] : []),
-  ]);
+  const unlisted = showsDiffs ? [] : manyGlobbed(files, call);
+  const listed = files
+    .filter((file) => !unlisted.includes(file))
+    .flatMap(({ path, rev, diff, diff_cut, merged_diff, ...rest }) => [
+      ...facts(rest, `${word(path)} rev ${rev}`),
+      ...(showsDiffs ? [...quoted(diff), ...(diff_cut ? ["This diff is cut."] : [])] : []),
+      ...(merged_diff ? ["Others' changes, now merged:", ...quoted(merged_diff)] : []),
+    ]);
   const warned = warnings.flatMap(({ code, detail, ...rest }) => [
     `warning: ${code}. ${inline(detail)}`,
     ...facts(rest, "", " "),
   ]);
+  if (unlisted.length > 0) {
+    listed.push(`The glob changed ${unlisted.length} files. patchdiff_history with the changeset_id lists them.`);
+  }
   const isCut = showsDiffs || fields.files_omitted;
   return [...facts(fields, `${status}:`), ...warned, ...listed, ...facts({ note: isCut && note })];
 }

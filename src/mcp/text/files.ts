@@ -44,7 +44,7 @@ export function searchText(result: Result<Found>, call: Call): string[] {
     const count = match_count === 1 ? "" : `, ${match_count} matches`;
     const hasContext = matches.some(({ context }) => context);
     const listed = matches.flatMap((match, at) => {
-      const apart = hasContext && at > 0 && match.line > (matches[at - 1]?.line ?? 0) + 1;
+      const apart = hasContext && at > 0 && match.line !== (matches[at - 1]?.line ?? 0) + 1;
       return apart ? ["--", matchText(match)] : [matchText(match)];
     });
     return [...facts(rest, `${word(path)} rev ${rev}${count}`), ...listed];

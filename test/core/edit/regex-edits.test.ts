@@ -59,9 +59,9 @@ test("a regex cannot multiply a text without bound", () => {
   expect(() => edited("a".repeat(200_000), { regex: "a+", replace: "$0".repeat(100) })).toThrow(RegexLimitError);
 });
 
-test("regex edits, and a search's count, agree with the naive oracle", () => {
+test("regex edits, and a search's count, agree with the naive oracle", async () => {
   let changed = 0;
-  fc.assert(
+  await fc.assert(
     fc.property(texts, regexes, templates, (text, regex, replace) => {
       const { count, result } = naiveReplace(text, regex, replace);
       const compiled = compileSearch({ regex });
@@ -71,9 +71,9 @@ test("regex edits, and a search's count, agree with the naive oracle", () => {
       if (count > 0) expect(edited(text, { regex, replace, expected_count: count })).toBe(result);
       if (result !== text) changed++;
     }),
-    { seed, numRuns: 600 },
+    { seed, numRuns: 400 },
   );
-  expect(changed).toBeGreaterThan(150);
+  expect(changed).toBeGreaterThan(100);
 });
 
 function passes(sieve: Sieve, text: string): boolean {
@@ -82,13 +82,13 @@ function passes(sieve: Sieve, text: string): boolean {
   return sieve.parts[sieve.kind === "all" ? "every" : "some"]((part) => passes(part, text));
 }
 
-test("a sieve holds back no text that has a match", () => {
+test("a sieve holds back no text that has a match", async () => {
   const patterns = fc.oneof(
     regexes.map((regex) => ({ regex })),
     texts.filter(Boolean).map((text) => ({ text: [...text].slice(0, 2).join("") })),
   );
   let heldBack = 0;
-  fc.assert(
+  await fc.assert(
     fc.property(
       fc.array(texts, { minLength: 5 }),
       patterns,

@@ -19,8 +19,8 @@ test("sorts members, and drops null ones only from objects", () => {
   ]);
 });
 
-test("the pieces add up to JSON.stringify", () => {
-  fc.assert(fc.property(fc.jsonValue(), (value) => piecesOf(value).join("") === JSON.stringify(value)));
+test("the pieces add up to JSON.stringify", async () => {
+  await fc.assert(fc.property(fc.jsonValue(), (value) => piecesOf(value).join("") === JSON.stringify(value)));
 });
 
 test.each(["", "x"])("a long string is cut between characters, after %j", (shift) => {

@@ -149,6 +149,8 @@ describe("a glob entry", () => {
     const project = await newProject(service, { a: "x,\n".repeat(5000), b: "x,".repeat(5000) });
     const all = (expected_count: number) => [{ glob: "*", edits: [{ regex: "x(,)", replace: "$1", expected_count }] }];
     expect(await project.commit(all(10_001))).toMatchObject({ code: "too_many_operations" });
+    const long = numbered(5, () => ({ regex: "x".repeat(900), replace: "y" }));
+    expect(await project.commit([{ ...project.at("a"), edits: long }])).toMatchObject({ code: "too_many_operations" });
     await project.land(all(10_000));
     expect(await project.tree()).toEqual({ a: ",\n".repeat(5000), b: ",".repeat(5000) });
   });
@@ -171,50 +173,44 @@ describe("a glob entry", () => {
 });
 
 describe("a glob commit that is overtaken", () => {
-  test.each<[string, (at: (path: string) => object) => object, string]>([
-    ["a new file that matches", () => ({ path: "new.py", content: "load()\n" }), "rejected"],
-    ["a first match in a file", (at) => ({ ...at("other.py"), content: "x = load\n" }), "rejected"],
-    ["a move into the glob", (at) => ({ ...at("README.md"), move_to: "readme.py" }), "rejected"],
-    ["a lost match", (at) => ({ ...at("app/a.py"), delete: true }), "rejected"],
-    ["an edit that keeps the total", (at) => ({ ...at("lib.py"), edits: [swap("reload", "again")] }), "accepted"],
-  ])("by %s", async (_, change, status) => {
-    const project = await newProject(service, FILES);
-    const reply = await overtaken(
-      service,
-      () => project.commit([rename(4)]),
-      () => project.land([change(project.at)]),
-    );
-    expect(reply).toMatchObject(status === "accepted" ? { status, position: 3 } : { code: "count_mismatch" });
+  // Not code, so that no check of names can be what notices the rival.
+  const NOTES = { "a.txt": "old\n\n\nend\n", "b.txt": "old\n", "c.txt": "none\n", "d.md": "old\n" };
+  const renewal = [{ glob: "*.txt", edits: [swap("old", "new", { expected_count: 2 })] }];
+  const MISCOUNTED = { code: "count_mismatch" };
+
+  test.each<[string, (at: (path: string) => object) => object, object, number]>([
+    ["a new file that matches", () => ({ path: "e.txt", content: "old" }), MISCOUNTED, 1],
+    ["a first match in a file", (at) => ({ ...at("c.txt"), content: "old" }), MISCOUNTED, 1],
+    ["a move into the glob", (at) => ({ ...at("d.md"), move_to: "d.txt" }), MISCOUNTED, 1],
+    ["a lost match", (at) => ({ ...at("b.txt"), delete: true }), MISCOUNTED, 1],
+    ["an edit that keeps the total", (at) => ({ ...at("a.txt"), edits: [swap("end", "x")] }), { position: 3 }, 1],
+    ["an edit that cannot match", (at) => ({ ...at("c.txt"), content: "still none" }), { position: 3 }, 0],
+    ["a match outside the glob", (at) => ({ ...at("d.md"), content: "old old" }), { position: 3 }, 0],
+  ])("by %s", async (_, change, outcome, expectedRetries) => {
+    const project = await newProject(service, NOTES);
+    let retries = 0;
+    const rival = async () => {
+      await project.land([change(project.at)]);
+      service.setInterceptor((request, run) => {
+        if (isCommit(request)) retries++;
+        return run();
+      });
+    };
+    expect(await overtaken(service, () => project.commit(renewal), rival)).toMatchObject(outcome);
+    expect(retries).toBe(expectedRetries);
   });
 
   test.each(["main", "unopened"])("between its survey of %s and its load counts again", async (branch) => {
-    const project = await newProject(service, FILES);
+    const project = await newProject(service, NOTES);
     service.setInterceptor(async (request, run) => {
       const reply = await run();
       if (!request.queries.some(({ query }) => query.includes("as unfiltered"))) return reply;
       service.setInterceptor(undefined);
-      await project.land([{ path: "new.py", content: "load()\n" }]);
+      await project.land([{ path: "e.txt", content: "old" }]);
       return reply;
     });
-    expect(await project.commit([rename(4)], { branch })).toMatchObject({ code: "count_mismatch" });
+    expect(await project.commit(renewal, { branch })).toMatchObject(MISCOUNTED);
   });
-});
-
-test("a glob commit is not held up by changes that cannot bear on it", async () => {
-  const project = await newProject(service, FILES);
-  let commits = 0;
-  const reply = await overtaken(
-    service,
-    () => project.commit([rename(4)]),
-    async () => {
-      await project.edit("other.py", swap("1", "2"));
-      service.setInterceptor((request, run) => {
-        if (isCommit(request)) commits++;
-        return run();
-      });
-    },
-  );
-  expect([reply.status, commits]).toEqual(["accepted", 0]);
 });
 
 test("code_only in an entry with a path holds at the head too, and needs a parser", async () => {
@@ -229,7 +225,7 @@ test("code_only in an entry with a path holds at the head too, and needs a parse
 });
 
 test("globs and regexes, in searches and edits, agree with the naive oracle", async () => {
-  const contents = fc.sample(texts, { seed: 17, numRuns: PATHS.length });
+  const contents = await fc.sample(texts, { seed: 17, numRuns: PATHS.length });
   const files: Files = Object.fromEntries(PATHS.map((path, at) => [path, `${contents[at]}\nab Ö\n`]));
   const project = await newProject(service, files);
   let edits = 0;

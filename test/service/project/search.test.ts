@@ -1,5 +1,9 @@
+import * as fc from "fast-check";
 import { afterEach, beforeAll, describe, expect, test } from "vitest";
+import { matchLines } from "../../../src/core/search/match-lines.ts";
+import { compileSearch } from "../../../src/core/search/matcher.ts";
 import type { Json } from "../../support/mcp-client.ts";
+import { globs, naiveGlob, PATHS, regexes, texts } from "../../support/regex-oracle.ts";
 import { useService } from "../../support/service.ts";
 import { bytesOf, type Editor, newProject, numbered } from "./support.ts";
 
@@ -130,6 +134,34 @@ test("globs, words and letter case mean the same to Postgres as to the Worker", 
     [{ text: "Users\r\nnext" }, ["src/a-b.ts"]],
   ];
   for (const [query, paths] of cases) expect(pathsOf(await project.pages("search", query))).toEqual(paths);
+});
+
+test("Postgres's sieve and path range change no result", async () => {
+  const contents = await fc.sample(texts, { seed: 18, numRuns: 6 * PATHS.length });
+  const files = contents.map((content, n) => ({ path: `${PATHS[n % PATHS.length]}/${n}.txt`, content }));
+  const project = await newProject(service);
+  await project.land(files);
+  const patterns = fc.oneof(
+    regexes.map((regex) => ({ regex })),
+    fc.constantFrom("ab", "a", "Ö", "b.", "𝒜", "1 ", "\na", "😀a").map((text) => ({ text })),
+  );
+  const options = fc.record({
+    whole_word: fc.boolean(),
+    ignore_case: fc.boolean(),
+    glob: fc.oneof(globs, fc.constant("*")),
+  });
+  let found = 0;
+  const property = fc.asyncProperty(patterns, options, async (pattern, { glob, ...flags }) => {
+    const compiled = compileSearch({ ...pattern, ...flags });
+    if (!compiled.ok) throw new Error(compiled.detail);
+    const countIn = (text: string) => matchLines(compiled.matcher.scan, text, { from: 0, budget: 1e6 }).count;
+    const expected = files.filter(({ path, content }) => naiveGlob(glob, path) && countIn(content) > 0);
+    const reply = await project.call("search", { ...pattern, ...flags, glob, files_only: true });
+    expect(pathsOf([reply])).toEqual(expected.map(({ path }) => path).sort());
+    found += expected.length;
+  });
+  await fc.assert(property, { seed: 18, numRuns: 120, endOnFailure: true });
+  expect(found).toBeGreaterThan(200);
 });
 
 test("an empty result says when the glob is to blame", async () => {

@@ -59,12 +59,12 @@ export async function commit(caller: Caller, request: CommitRequest): Promise<Re
 function checkPatterns(files: Entry[]): Failure | undefined {
   const globs = files.filter(({ glob }) => glob !== undefined);
   const edits = files.flatMap((entry) => entry.edits ?? []);
-  const regexes = edits.filter(({ regex }) => regex !== undefined);
-  if (globs.length === 0 && regexes.length === 0) return undefined;
-  const { globsPerCommit, regexesPerCommit, operations, placesPerCommit } = LIMITS;
-  const fits = globs.length <= globsPerCommit && regexes.length <= regexesPerCommit && edits.length <= operations;
+  const regexChars = edits.reduce((chars, { regex = "" }) => chars + regex.length, 0);
+  if (globs.length === 0 && regexChars === 0) return undefined;
+  const { globsPerCommit, regexCharsPerCommit, operations, placesPerCommit } = LIMITS;
+  const fits = globs.length <= globsPerCommit && regexChars <= regexCharsPerCommit && edits.length <= operations;
   if (!fits || editCount(files) > placesPerCommit) {
-    const detail = `Such a commit takes ${globsPerCommit} globs, ${regexesPerCommit} regexes, ${operations} edits and ${placesPerCommit} places. Split it.`;
+    const detail = `Such a commit takes ${globsPerCommit} globs, ${regexCharsPerCommit} characters of regex, ${operations} edits and ${placesPerCommit} places. Split it.`;
     return invalidArgument(detail, "too_many_operations");
   }
   const problem = encodingProblem({ globs });
