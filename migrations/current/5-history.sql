@@ -1,6 +1,8 @@
 -- Accepted records after a version, with their evidence: as many as fit in about p_max_bytes, and at least one.
 -- It walks the index, since a sort would read the rest of the history for each page.
-create function history_entries(p_target_file_id uuid, p_after integer, p_through integer, p_max_bytes integer)
+-- Unless p_whole, an entry that alone is over the limit comes without its record and its splices.
+create function history_entries(p_target_file_id uuid, p_after integer, p_through integer, p_max_bytes integer,
+                                p_whole boolean default true)
 returns json language plpgsql stable set enable_sort = off set jit = off as $$
 declare
   v_entry json;
@@ -27,6 +29,9 @@ begin
   loop
     v_bytes := v_bytes + octet_length(v_entry::text);
     exit when v_bytes > p_max_bytes and cardinality(v_entries) > 0;
+    if v_bytes > p_max_bytes and not p_whole then
+      return json_build_array(v_entry::jsonb - 'pdcp_content' - 'splices');
+    end if;
     v_entries := v_entries || v_entry;
   end loop;
   return array_to_json(v_entries);

@@ -6,6 +6,10 @@ import { asUuid, valueRow } from "./rows.ts";
 
 const PAGE_BYTES = 2 * 1024 * 1024;
 
+/** The two texts of a large entry are left for `loadEntryText`. */
+const pagedEntry = historyEntrySchema.partial({ pdcp_content: true, splices: true });
+export type PagedEntry = z.infer<typeof pagedEntry>;
+
 const replayStart = z.object({
   version: z.int(),
   hash: z.string(),
@@ -21,7 +25,7 @@ const replayStart = z.object({
   origin_version: z.int().nullable(),
   origin_hash: z.string().nullable(),
   origin_text: z.string().nullable(),
-  entries: historyEntrySchema.array(),
+  entries: pagedEntry.array(),
   /** The version of the first, from the origin on. */
   damaged_keyframe: z.int().nullable(),
   misplaced_changeset: z.string().nullable(),
@@ -46,7 +50,7 @@ export async function loadReplayStart(
             logged.version as last_logged_version, placement_of(t) as placement, t.path_event_count,
             (select json_agg(e order by event_index) from visible_path_events e where target_file_id = $1) as events,
             origin.version as origin_version, origin.content_hash as origin_hash, origin.content as origin_text,
-            history_entries($1, origin.version, logged.version, $4) as entries,
+            history_entries($1, origin.version, logged.version, $4, p_whole => false) as entries,
             first_damaged_keyframe($1, origin.version) as damaged_keyframe, history_is_withheld($1) as history_withheld,
             misplaced_changeset($1, origin.version)
        from cloud_target_files t
@@ -79,6 +83,33 @@ export async function loadHistoryEntries(
     [targetId, after, through, PAGE_BYTES],
   );
   return entries ?? [];
+}
+
+/** As `loadHistoryEntries`, but a page never outgrows its size. */
+export async function loadReplayPage(db: Db, targetId: string, after: number, through: number): Promise<PagedEntry[]> {
+  const [entries] = await db.query(
+    valueRow(pagedEntry.array()),
+    "select history_entries($1, $2, $3, $4, p_whole => false) as value",
+    [targetId, after, through, PAGE_BYTES],
+  );
+  return entries ?? [];
+}
+
+/** One of an entry's two texts. It is empty if the row has gone, which replay reports. */
+export async function loadEntryText(
+  db: Db,
+  targetId: string,
+  entry: PagedEntry,
+  part: "pdcp_content" | "splices",
+): Promise<string> {
+  if (entry[part] !== undefined) return entry[part];
+  const [text] = await db.query(
+    valueRow(z.string()),
+    `select case when $3 = 'splices' then coalesce(splices, '') else record_of(l) end as value
+       from append_only_pdcp_logs l where target_file_id = $1 and after_version = $2 and status = 'accepted'`,
+    [targetId, entry.after_version, part],
+  );
+  return text ?? "";
 }
 
 /** Stores a replayed state and returns its id. A target has one checkpoint for each version. */

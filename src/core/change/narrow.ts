@@ -1,8 +1,9 @@
 import { BOM } from "../text/canonical.ts";
 import { countNewlines, lineStart } from "../text/lines.ts";
 import { commonLines } from "./common-lines.ts";
-import type { Change, Splice } from "./splice.ts";
+import { type Change, type Splice, slicedFrom } from "./splice.ts";
 
+const LF = 0x0a;
 const MAX_DIFFED_LINES = 300_000;
 const BASE_COMPARISONS = 50_000;
 const COMPARISONS_PER_CHAR = 2;
@@ -33,19 +34,6 @@ export function narrowSplice(text: string, splice: Splice, maxLines: number = MA
     piece.at + piece.removed.length > end ? returnBorrowedNewline(piece) : piece,
   );
   return slicedFrom(removed, inserted, pieces, at);
-}
-
-/**
- * The same splices, cut anew from the texts before and after them, which start at `origin`.
- * A slice keeps its whole string alive, so this frees whatever copies they were first cut from.
- */
-export function slicedFrom(before: string, after: string, splices: Change, origin = 0): Splice[] {
-  let shift = 0;
-  return splices.map(({ at, removed, inserted }) => {
-    const [from, to] = [at - origin, at - origin + shift];
-    shift += inserted.length - removed.length;
-    return { at, removed: before.slice(from, from + removed.length), inserted: after.slice(to, to + inserted.length) };
-  });
 }
 
 /** The change from one text to another, in whole lines. */
@@ -82,40 +70,37 @@ export function coarsenSplices(text: string, splices: Change, limit: number): Sp
 
 /** The splice as LF-terminated lines, less those that it starts and ends with on both sides. */
 function trimLines({ at, removed, inserted }: Splice, open: OpenEnds): { splice: Splice; open: OpenEnds } {
-  // A borrowed LF makes the last line like any other.
-  const before = `${removed}\n`;
-  const after = `${inserted}\n`;
-  const head = commonHead(before, after, open);
-  const tail = commonTail(before, after, head, open);
-  // Where that LF is trimmed away, slices of the originals let these two copies go.
-  const [from, to] = tail > 0 ? [removed, inserted] : [before, after];
+  // A borrowed LF makes the last line like any other. Only a splice that keeps it needs copies that hold it.
+  const head = commonHead(removed, inserted, open);
+  const tail = commonTail(removed, inserted, head, open);
+  const trim = (side: string): string => (tail > 0 ? side : `${side}\n`).slice(head, side.length + 1 - tail);
   return {
-    splice: {
-      at: at + head,
-      removed: from.slice(head, before.length - tail),
-      inserted: to.slice(head, after.length - tail),
-    },
+    splice: { at: at + head, removed: trim(removed), inserted: trim(inserted) },
     open: { start: open.start && head === 0, end: open.end && tail === 0 },
   };
 }
 
+/** A unit of the text, or the LF that it borrows. */
+function unitAt(text: string, at: number): number {
+  return at === text.length ? LF : text.charCodeAt(at);
+}
+
 function commonHead(before: string, after: string, open: OpenEnds): number {
-  const limit = Math.min(before.length, after.length) - (open.end ? 1 : 0);
+  const limit = Math.min(before.length, after.length) + (open.end ? 0 : 1);
   let same = 0;
-  while (same < limit && before.charCodeAt(same) === after.charCodeAt(same)) same++;
-  return lineStart(before, same);
+  while (same < limit && unitAt(before, same) === unitAt(after, same)) same++;
+  return same > before.length ? same : lineStart(before, same);
 }
 
 function commonTail(before: string, after: string, head: number, open: OpenEnds): number {
-  const limit = Math.min(before.length, after.length) - head;
+  const limit = Math.min(before.length, after.length) + 1 - head;
   let same = 0;
-  while (same < limit && before.charCodeAt(before.length - same - 1) === after.charCodeAt(after.length - same - 1)) {
-    same++;
-  }
+  while (same < limit && unitAt(before, before.length - same) === unitAt(after, after.length - same)) same++;
   const startsLine = (side: string): boolean =>
-    same === side.length ? !open.start : side[side.length - same - 1] === "\n";
+    same > side.length ? !open.start : unitAt(side, side.length - same) === LF;
   if (startsLine(before) && startsLine(after)) return same;
-  return same === 0 ? 0 : before.length - before.indexOf("\n", before.length - same) - 1;
+  const firstNewline = before.indexOf("\n", before.length + 1 - same);
+  return firstNewline === -1 ? 0 : before.length - firstNewline;
 }
 
 /** Both sides are LF-terminated lines. Past the work budget, the splice stays whole. */

@@ -34,14 +34,53 @@ export function applySplices(text: string, splices: Change): string {
   return parts.join("");
 }
 
+/** Whether the splices are in order, fit `before`, and make `after` of it. It builds no text. */
+export function leadsTo(before: string, splices: Change, after: string): boolean {
+  let [kept, made] = [0, 0];
+  for (const { splice, from, to } of placesOf(splices)) {
+    const fits = from.start >= kept && from.end <= before.length && before.startsWith(splice.removed, from.start);
+    const gapStays = before.slice(kept, from.start) === after.slice(made, to.start);
+    if (!fits || !gapStays || !after.startsWith(splice.inserted, to.start)) return false;
+    [kept, made] = [from.end, to.end];
+  }
+  return before.slice(kept) === after.slice(made);
+}
+
+/** Where a splice lies in the text before its change, and in the text after it. */
+export interface Place {
+  splice: Splice;
+  from: Range;
+  to: Range;
+}
+
+export function* placesOf(splices: Change): Generator<Place> {
+  let shift = 0;
+  for (const splice of splices) {
+    const start = splice.at + shift;
+    yield { splice, from: rangeOf(splice), to: { start, end: start + splice.inserted.length } };
+    shift += splice.inserted.length - splice.removed.length;
+  }
+}
+
 /** The splices that lead back from the changed text. */
 export function invertSplices(splices: Change): Splice[] {
-  let shift = 0;
-  return splices.map(({ at, removed, inserted }) => {
-    const inverse = { at: at + shift, removed: inserted, inserted: removed };
-    shift += inserted.length - removed.length;
-    return inverse;
-  });
+  return Array.from(placesOf(splices), ({ splice, to }) => ({
+    at: to.start,
+    removed: splice.inserted,
+    inserted: splice.removed,
+  }));
+}
+
+/**
+ * The same splices, cut anew from the texts before and after them, which start at `origin`.
+ * A slice keeps its whole string alive, so this frees whatever copies they were first cut from.
+ */
+export function slicedFrom(before: string, after: string, splices: Change, origin = 0): Splice[] {
+  return Array.from(placesOf(splices), ({ from, to }) => ({
+    at: from.start,
+    removed: before.slice(from.start - origin, from.end - origin),
+    inserted: after.slice(to.start - origin, to.end - origin),
+  }));
 }
 
 /** A splice that starts from the text between two changes, and leads back or on. */
@@ -162,4 +201,61 @@ export function mappingOf(splices: Change): Mapping {
       end: offset(end, start === end ? "after" : "before", "after"),
     }),
   };
+}
+
+/** One of a sequence: `range` lies in the text as those before it left it. It quotes nothing that it removes. */
+export interface Overwrite {
+  range: Range;
+  inserted: string;
+}
+
+/** An overwritten stretch of the text, and how much longer it is than it was. */
+interface Region extends Range {
+  growth: number;
+}
+
+/**
+ * A sequence that made `after` of `before`, as one change. Unlike the net change that `composeSplices` gives,
+ * overwrites that do not overlap keep a splice each, by which a rebase knows an edit that was already made.
+ */
+export function changeOfSequence(before: string, after: string, sequence: readonly Overwrite[]): Splice[] {
+  const regions: Region[] = [];
+  for (const overwrite of sequence) addRegion(regions, overwrite);
+  let shift = 0;
+  return regions.map(({ start, end, growth }) => {
+    const at = start - shift;
+    shift += growth;
+    return { at, removed: before.slice(at, end - shift), inserted: after.slice(start, end) };
+  });
+}
+
+// Regions that only abut stay apart: merged, they would conflict with a rival's insertion between them.
+// An insertion goes before a deletion at the same point, which is what spans in descending order mean.
+function addRegion(regions: Region[], { range, inserted }: Overwrite): void {
+  const growth = inserted.length - (range.end - range.start);
+  const after = regions.findLastIndex((region) => region.start < range.end) + 1;
+  let first = after;
+  while (first > 0 && (regions[first - 1]?.end ?? 0) > range.start) first--;
+
+  for (const region of regions.slice(after)) {
+    region.start += growth;
+    region.end += growth;
+  }
+  const overlapped = regions.slice(first, after);
+  regions.splice(first, overlapped.length, {
+    start: Math.min(range.start, overlapped[0]?.start ?? range.start),
+    end: Math.max(range.end, overlapped.at(-1)?.end ?? range.end) + growth,
+    growth: overlapped.reduce((sum, region) => sum + region.growth, growth),
+  });
+}
+
+/** Where the text that is now at `range` began before a sequence, or undefined if that touched it. */
+export function startBeforeSequence(sequence: readonly Overwrite[], range: Range): number | undefined {
+  let { start } = range;
+  for (const overwrite of sequence.toReversed()) {
+    const writtenEnd = overwrite.range.start + overwrite.inserted.length;
+    if (start >= writtenEnd) start += overwrite.range.end - writtenEnd;
+    else if (start + range.end - range.start > overwrite.range.start) return undefined;
+  }
+  return start;
 }

@@ -1,4 +1,5 @@
-import { type AppliedOperation, startBeforeSteps } from "../record/applied-operation.ts";
+import { startBeforeSequence } from "../change/splice.ts";
+import type { AppliedOperation } from "../record/applied-operation.ts";
 import type { ScopeRun } from "../record/apply.ts";
 import type { TextBuffer } from "../record/buffer.ts";
 import { indexOfCopy } from "../record/resolve-match.ts";
@@ -39,7 +40,7 @@ export function stepWarnings(step: AppliedOperation, run: ScopeRun): Warning[] {
   }
   warnings.push(...graphemeWarnings(run.buffer, range, change.change_id));
   if (change.op === "match" && change.occurrence_index !== undefined && run.steps.length > 0) {
-    const start = startBeforeSteps(run.steps, range);
+    const start = startBeforeSequence(run.steps, range);
     const former =
       start === undefined ? change.occurrence_index : indexOfCopy(run.original, change.match, start, run.meter);
     if (former !== change.occurrence_index) {

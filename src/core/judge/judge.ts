@@ -1,5 +1,5 @@
-import { narrowSplice, slicedFrom } from "../change/narrow.ts";
-import { applySplices, rangeOf, type Splice } from "../change/splice.ts";
+import { narrowSplice } from "../change/narrow.ts";
+import { applySplices, leadsTo, rangeOf, type Splice, slicedFrom } from "../change/splice.ts";
 import { explainFailure } from "../diagnose/explain.ts";
 import {
   type Acceptance,
@@ -18,11 +18,10 @@ import {
   type Warning,
 } from "../diagnose/warnings.ts";
 import { LIMITS } from "../limits.ts";
-import { type Applied, applyScopes } from "../record/apply.ts";
+import { type Applied, applyScopes, stepSplices } from "../record/apply.ts";
 import { changeFactOf, ledgerOf } from "../record/facts.ts";
 import { type EditingTarget, failedGuard } from "../record/guards.ts";
 import type { Observation } from "../record/observation.ts";
-import { stepSplices } from "../record/operation-splices.ts";
 import { changeIdOf } from "../record/operations.ts";
 import { recordOf, runtimeOf, type StoredRecord } from "../record/record.ts";
 import { RUNTIMES } from "../record/runtimes.ts";
@@ -137,8 +136,7 @@ export interface AcceptedChange {
  * `sent` is the whole text that the caller sent, if any, which then serves as the result instead of a copy of it.
  */
 export function judgeChange(before: string, change: readonly Splice[], sent?: string): AcceptedChange | Rejection {
-  const applied = applySplices(before, change);
-  const text = applied === sent ? sent : applied;
+  const text = sent !== undefined && leadsTo(before, change, sent) ? sent : applySplices(before, change);
   const tooLarge = checkSize(text);
   if (tooLarge) return tooLarge;
 

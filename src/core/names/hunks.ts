@@ -1,4 +1,4 @@
-import type { Change } from "../change/splice.ts";
+import { type Change, placesOf } from "../change/splice.ts";
 import { lineEnd, lineStart } from "../text/lines.ts";
 import type { Range } from "../text/offsets.ts";
 import type { Name } from "./name.ts";
@@ -15,18 +15,17 @@ const FENCE = /\/\*|\*\/|"""|'''|`/g;
 /** Whole lines, because a mark at a line's start can turn all of it into a comment. */
 export function hunksOf(text: string, change: Change): Hunk[] {
   const hunks: Hunk[] = [];
-  let shift = 0;
   let fenced = false;
-  for (const { at, removed, inserted } of change) {
+  for (const { splice, from, to } of placesOf(change)) {
+    const { at, removed, inserted } = splice;
     const last = hunks.at(-1);
     const start = last && (fenced || at <= last.before.end) ? undefined : lineStart(text, at);
-    const stop = at + removed.length;
+    const stop = from.end;
     const wholeLines = (stop === 0 || text[stop - 1] === "\n") && inserted.endsWith("\n");
     const end = last && stop <= last.before.end ? last.before.end : wholeLines ? stop : lineEnd(text, stop);
-    if (start !== undefined) hunks.push({ before: { start, end }, after: { start: start + shift, end } });
-    shift += inserted.length - removed.length;
+    if (start !== undefined) hunks.push({ before: { start, end }, after: { start: to.start - (at - start), end } });
     const hunk = hunks.at(-1);
-    if (hunk) [hunk.before.end, hunk.after.end] = [end, end + shift];
+    if (hunk) [hunk.before.end, hunk.after.end] = [end, to.end + (end - stop)];
     // What lies between a new fence and the next is no longer what it was.
     if ((fences(removed) + fences(inserted)) % 2 === 1) fenced = !fenced;
   }

@@ -1,4 +1,5 @@
-import { applySplices } from "../change/splice.ts";
+import { narrowSplice } from "../change/narrow.ts";
+import { applySplices, changeOfSequence, type Splice, shiftSplices } from "../change/splice.ts";
 import { firstOccurrence, type SearchMeter } from "../text/occurrences.ts";
 import type { Range } from "../text/offsets.ts";
 import { type AppliedOperation, stepOf } from "./applied-operation.ts";
@@ -69,7 +70,16 @@ export function applyScopes(
   return { ok: true, text: assemble(text, runs), runs };
 }
 
-export function inTextOrder(runs: ScopeRun[]): ScopeRun[] {
+/** What the steps did, as splices of the original text. */
+export function stepSplices(text: string, runs: ScopeRun[]): Splice[] {
+  return inTextOrder(runs)
+    .flatMap(({ scope, original, buffer, steps }) =>
+      shiftSplices(changeOfSequence(original, buffer.text, steps), scope.range.start),
+    )
+    .flatMap((splice) => narrowSplice(text, splice));
+}
+
+function inTextOrder(runs: ScopeRun[]): ScopeRun[] {
   return runs.toSorted((a, b) => a.scope.range.start - b.scope.range.start);
 }
 

@@ -1,5 +1,5 @@
 import { coarsenSplices } from "../change/narrow.ts";
-import type { Splice } from "../change/splice.ts";
+import { placesOf, type Splice } from "../change/splice.ts";
 import { LIMITS } from "../limits.ts";
 import { codePointCounter } from "../text/offsets.ts";
 
@@ -16,23 +16,14 @@ export function boundSplices(text: string, splices: readonly Splice[]): Splice[]
  * it starts. Where there are more than a record may have operations, the nearest share a span, and give undefined.
  */
 export function spanStarts(text: string, splices: readonly Splice[]): (number | undefined)[] {
-  const spans = coarsenSplices(text, splices, LIMITS.operations);
+  const spans = Array.from(placesOf(coarsenSplices(text, splices, LIMITS.operations)));
   const pointOf = codePointCounter(text);
-  let [spanIndex, growth, isFirst] = [0, 0, true];
-  return splices.map((splice) => {
-    const start = isFirst ? pointOf(splice.at) : undefined;
-    const span = spans[spanIndex] ?? splice;
-    growth += growthOf(splice);
-    isFirst = endOf(splice) === endOf(span) && growth === growthOf(span);
-    if (isFirst) [spanIndex, growth] = [spanIndex + 1, 0];
+  let [spanIndex, isFirst] = [0, true];
+  return Array.from(placesOf(splices), ({ from, to }) => {
+    const start = isFirst ? pointOf(from.start) : undefined;
+    const span = spans[spanIndex];
+    isFirst = from.end === span?.from.end && to.end === span.to.end;
+    if (isFirst) spanIndex++;
     return start;
   });
-}
-
-function endOf({ at, removed }: Splice): number {
-  return at + removed.length;
-}
-
-function growthOf({ removed, inserted }: Splice): number {
-  return inserted.length - removed.length;
 }

@@ -1,4 +1,5 @@
 import { narrowSplice } from "../change/narrow.ts";
+import { placesOf } from "../change/splice.ts";
 import { lineCounter } from "../text/lines.ts";
 import type { Range } from "../text/offsets.ts";
 
@@ -113,21 +114,21 @@ interface FollowedLines {
 function followLines(before: string, after: string, flawed: Set<number>): FollowedLines {
   const lines: FollowedLines = { moved: [], reworked: new Set(), edited: new Set() };
   const [oldLineAt, lineAt] = [lineCounter(before), lineCounter(after)];
-  let [oldLine, line, shift] = [1, 1, 0];
+  let [oldLine, line] = [1, 1];
   const keepUntil = (limit: number): void => {
     while (oldLine < limit) lines.moved[oldLine++] = line++;
   };
-  for (const { at, removed, inserted } of narrowSplice(before, { at: 0, removed: before, inserted: after })) {
-    keepUntil(oldLineAt(at));
-    const [oldEnd, end] = [at + removed.length, at + shift + inserted.length];
+  const change = narrowSplice(before, { at: 0, removed: before, inserted: after });
+  for (const { splice, from, to } of placesOf(change)) {
+    keepUntil(oldLineAt(from.start));
+    const [oldEnd, end] = [from.end, to.end];
     // A change that stops inside a line takes all of that line.
     const rest = [before[oldEnd - 1] ?? "\n", after[end - 1] ?? "\n"].every((char) => char === "\n") ? 0 : 1;
     let reworks = false;
     for (const limit = oldLineAt(oldEnd) + rest; oldLine < limit; oldLine++) reworks ||= flawed.has(oldLine);
     const changed = reworks ? lines.reworked : lines.edited;
     for (const limit = lineAt(end) + rest; line < limit; line++) changed.add(line);
-    if (!reworks || inserted === "") changed.add(line);
-    shift += inserted.length - removed.length;
+    if (!reworks || splice.inserted === "") changed.add(line);
   }
   keepUntil(oldLineAt(before.length) + 1);
   return lines;

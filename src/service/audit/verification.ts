@@ -1,9 +1,9 @@
 import { checkHead, checkImport, checkPathEvents } from "../../core/record/replay/ends.ts";
-import { replayEntry } from "../../core/record/replay/entry.ts";
+import { checkSplices, openRecord, type Replayed, rerun } from "../../core/record/replay/entry.ts";
 import { type ReplayFailure, replayFailure } from "../../core/record/replay/failure.ts";
 import type { TargetState } from "../../core/tree/target.ts";
 import type { Db } from "../../store/database.ts";
-import { loadHistoryEntries, type ReplayStart } from "../../store/replay.ts";
+import { loadEntryText, loadReplayPage, type PagedEntry, type ReplayStart } from "../../store/replay.ts";
 
 /** What a request may still spend on replay. Counted, not timed: a Worker's clock stands still while it computes. */
 export interface ReplayBudget {
@@ -47,10 +47,10 @@ export async function verifyHistory(
 
   for (let { entries } = start; entries.length > 0; ) {
     for (const entry of entries) {
-      const step = replayEntry(targetId, reached, entry);
+      const step = await replayInStages(db, targetId, reached, entry, budget);
       if (!step.ok) return failed(step);
       reached = step.state;
-      budget.work -= reached.text.length * (1 + entry.ledger.length / 4) + entry.pdcp_content.length * RECORD_WEIGHT;
+      budget.work -= reached.text.length * (1 + entry.ledger.length / 4);
       if (budget.work <= 0) break;
     }
     if (reached.version >= start.last_logged_version) break;
@@ -59,11 +59,28 @@ export async function verifyHistory(
       const badKeyframe = checkKeyframes(start, reached.version);
       return badKeyframe ? failed(badKeyframe) : { status: "incomplete", reached };
     }
-    entries = await loadHistoryEntries(db, targetId, reached.version, start.last_logged_version);
+    entries = await loadReplayPage(db, targetId, reached.version, start.last_logged_version);
   }
   const head = { version: start.version, hash: start.hash, textHash: start.text_hash };
   const badEnd = checkHead(reached, head) ?? checkKeyframes(start, Number.POSITIVE_INFINITY) ?? checkPositions(start);
   return badEnd ? failed(badEnd) : { status: "success", reached };
+}
+
+// In callbacks, so that each stage's input can be freed before the next is loaded.
+async function replayInStages(
+  db: Db,
+  targetId: string,
+  state: TargetState,
+  entry: PagedEntry,
+  budget: ReplayBudget,
+): Promise<Replayed> {
+  const ran = await loadEntryText(db, targetId, entry, "pdcp_content")
+    .then((content) => {
+      budget.work -= content.length * RECORD_WEIGHT;
+      return openRecord(targetId, state, entry, content);
+    })
+    .then((opened) => (opened.ok ? rerun(state, entry, opened.record) : opened));
+  return ran.ok ? checkSplices(state, ran.state, entry, await loadEntryText(db, targetId, entry, "splices")) : ran;
 }
 
 function checkKeyframes({ damaged_keyframe: version }: ReplayStart, through: number): ReplayFailure | undefined {

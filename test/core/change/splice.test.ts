@@ -3,9 +3,14 @@ import { expect, test } from "vitest";
 import {
   applySplices,
   type Change,
+  changeOfSequence,
   composeSplices,
   invertSplices,
+  leadsTo,
   mappingOf,
+  placesOf,
+  rangeOf,
+  startBeforeSequence,
 } from "../../../src/core/change/splice.ts";
 import { changeOf, expectFits, smallText } from "./support.ts";
 
@@ -63,6 +68,44 @@ law("a composition leaves alone what both changes left alone", 2, ([first, secon
   const middle = edited(first, a);
   const survivors = edited(second, b).flatMap(({ from }) => (from === undefined ? [] : (middle[from].from ?? [])));
   expect(edited(first, composeSplices([a, b])).map(({ from }) => from)).toEqual(expect.arrayContaining(survivors));
+});
+
+law("a change leads from its own text to its own result, and to no other", 2, (texts, [change]) => {
+  const [before, after] = texts;
+  for (const text of [...texts, `${after}a`, after.slice(1)])
+    expect(leadsTo(before, change, text)).toBe(text === after);
+  for (const { splice, from, to } of placesOf(change)) {
+    expect([before.slice(from.start, from.end), after.slice(to.start, to.end)]).toEqual([
+      splice.removed,
+      splice.inserted,
+    ]);
+  }
+});
+
+test.each([
+  [
+    "out of order",
+    [
+      { at: 1, removed: "b", inserted: "b" },
+      { at: 0, removed: "a", inserted: "a" },
+    ],
+  ],
+  ["past the end", [{ at: 3, removed: "", inserted: "" }]],
+  ["misquoted", [{ at: 0, removed: "x", inserted: "a" }]],
+])("splices that are %s lead nowhere", (_name, change) => {
+  expect(leadsTo("ab", change, "ab")).toBe(false);
+});
+
+law("a sequence of overwrites is one change, and what it left alone can be traced back", 3, (texts, changes) => {
+  const splices = changes.flatMap((change) => change.toReversed());
+  const sequence = splices.map((splice) => ({ range: rangeOf(splice), inserted: splice.inserted }));
+  const change = changeOfSequence(texts[0], texts[3], sequence);
+  expectFits(texts[0], change);
+  expect(textAfter(texts[0], change)).toBe(texts[3]);
+
+  const origins: (number | undefined)[] = texts[0].split("").map((_, from) => from);
+  for (const { at, removed, inserted } of splices) origins.splice(at, removed.length, ...Array(inserted.length));
+  expect(origins.map((_, start) => startBeforeSequence(sequence, { start, end: start + 1 }))).toEqual(origins);
 });
 
 law("a change and its inverse compose to nothing", 1, (_texts, [change]) => {

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { applySplices, spliceSchema } from "../../change/splice.ts";
+import { leadsTo, spliceSchema } from "../../change/splice.ts";
 import { sha256 } from "../../text/hash.ts";
 import type { TargetState } from "../../tree/target.ts";
 import { applyScopes } from "../apply.ts";
@@ -33,33 +33,47 @@ export const historyEntrySchema = z.object({
 });
 export type HistoryEntry = z.infer<typeof historyEntrySchema>;
 
+/** An entry less its two texts, each of which may quote the whole file twice. */
+export type EntryFacts = Omit<HistoryEntry, "pdcp_content" | "splices">;
+
+export type Replayed = { ok: true; state: TargetState } | ReplayFailure;
+
 type Fault = [reason: ReplayReason, detail: string];
 
 /** Runs one accepted record again on `state`, and checks all that was stored about it. */
-export function replayEntry(
+export function replayEntry(targetId: string, state: TargetState, entry: HistoryEntry): Replayed {
+  const opened = openRecord(targetId, state, entry, entry.pdcp_content);
+  const ran = opened.ok ? rerun(state, entry, opened.record) : opened;
+  return ran.ok ? checkSplices(state, ran.state, entry, entry.splices) : ran;
+}
+
+/** The first of the three stages of `replayEntry`. A caller that is short of memory holds one stage's input at a time. */
+export function openRecord(
   targetId: string,
   state: TargetState,
-  entry: HistoryEntry,
-): { ok: true; state: TargetState } | ReplayFailure {
-  const record = decodeRecord(entry.pdcp_content);
-  const outcome: TargetState | Fault = record
-    ? (checkRecord(targetId, entry, record) ?? checkPreimage(state, entry, record) ?? rerun(state, entry, record))
-    : ["replay_protocol_invalid", "The record cannot be decoded."];
-  if (!Array.isArray(outcome)) return { ok: true, state: outcome };
+  entry: EntryFacts,
+  content: string,
+): { ok: true; record: DecodedRecord } | ReplayFailure {
+  const record = decodeRecord(content);
+  if (!record) return failureAt(state, entry, ["replay_protocol_invalid", "The record cannot be decoded."]);
+  const fault = checkRecord(targetId, entry, content, record) ?? checkPreimage(state, entry, record);
+  return fault ? failureAt(state, entry, fault, record) : { ok: true, record };
+}
 
+function failureAt(state: TargetState, entry: EntryFacts, fault: Fault, record?: DecodedRecord): ReplayFailure {
   const isBatch = entry.protocol_version === BATCH_PROTOCOL || (record !== undefined && "groups" in record);
   return {
-    ...replayFailure(...outcome, state.version + 1),
+    ...replayFailure(...fault, state.version + 1),
     ...(isBatch && { code: "BATCH_REPLAY_INTEGRITY_FAILURE" }),
     pdcp_log_id: entry.pdcp_log_id,
   };
 }
 
-function checkRecord(targetId: string, entry: HistoryEntry, record: DecodedRecord): Fault | undefined {
-  if (sha256(entry.pdcp_content) !== entry.pdcp_content_hash) {
+function checkRecord(targetId: string, entry: EntryFacts, content: string, record: DecodedRecord): Fault | undefined {
+  if (sha256(content) !== entry.pdcp_content_hash) {
     return ["replay_evidence_mismatch", "The record does not have its stored SHA-256."];
   }
-  if (!isCanonicalJsonOf(record, entry.pdcp_content)) {
+  if (!isCanonicalJsonOf(record, content)) {
     return ["replay_protocol_invalid", "The record is not canonical JSON."];
   }
   const consistent =
@@ -77,7 +91,7 @@ function checkRecord(targetId: string, entry: HistoryEntry, record: DecodedRecor
   return undefined;
 }
 
-function checkPreimage(state: TargetState, entry: HistoryEntry, record: DecodedRecord): Fault | undefined {
+function checkPreimage(state: TargetState, entry: EntryFacts, record: DecodedRecord): Fault | undefined {
   const guard = failedGuard(state, record);
   if (entry.before_version !== state.version || entry.after_version !== state.version + 1 || guard === "version") {
     return ["replay_protocol_invalid", `The next record does not lead from version ${state.version} to the one after.`];
@@ -88,31 +102,34 @@ function checkPreimage(state: TargetState, entry: HistoryEntry, record: DecodedR
   return undefined;
 }
 
-function rerun(state: TargetState, entry: HistoryEntry, record: DecodedRecord): TargetState | Fault {
-  if (!isRuntimeVersion(record.runtime_version)) return ["replay_protocol_invalid", "The record's runtime is unknown."];
+export function rerun(state: TargetState, entry: EntryFacts, record: DecodedRecord): Replayed {
+  const failed = (...fault: Fault): ReplayFailure => failureAt(state, entry, fault);
+  if (!isRuntimeVersion(record.runtime_version))
+    return failed("replay_protocol_invalid", "The record's runtime is unknown.");
   const observations = linkedObservations(state, entry, record);
-  if (!observations) return ["replay_protocol_invalid", "The linked observations are not those of the record."];
+  if (!observations) return failed("replay_protocol_invalid", "The linked observations are not those of the record.");
 
   const applied = applyScopes(state.text, scopesOf(state.text, record, observations), RUNTIMES[record.runtime_version]);
   if (!applied.ok) {
     const reason = applied.cause === "operation_unsupported" ? "replay_protocol_invalid" : "replay_transaction_invalid";
-    return [reason, `Operation ${JSON.stringify(applied.change.change_id)} no longer applies (${applied.cause}).`];
+    return failed(
+      reason,
+      `Operation ${JSON.stringify(applied.change.change_id)} no longer applies (${applied.cause}).`,
+    );
   }
 
   const hash = sha256(applied.text);
-  if (hash !== entry.after_hash) return ["replay_hash_mismatch", "The replayed text does not have the stored hash."];
+  if (hash !== entry.after_hash)
+    return failed("replay_hash_mismatch", "The replayed text does not have the stored hash.");
   const ledger = entry.ledger.toSorted((a, b) => a.change_index - b.change_index);
   if (canonicalJson(ledger) !== canonicalJson(ledgerOf(applied.runs))) {
-    return ["replay_evidence_mismatch", "The ledger differs from what the operations did."];
+    return failed("replay_evidence_mismatch", "The ledger differs from what the operations did.");
   }
-  if (!splicesLead(state.text, applied.text, entry)) {
-    return ["replay_evidence_mismatch", "The stored splices differ from what the operations did."];
-  }
-  return { text: applied.text, version: entry.after_version, hash };
+  return { ok: true, state: { text: applied.text, version: entry.after_version, hash } };
 }
 
 /** The linked rows in the record's order, if they are exactly those that it recorded. */
-function linkedObservations(state: TargetState, entry: HistoryEntry, record: DecodedRecord): Observation[] | undefined {
+function linkedObservations(state: TargetState, entry: EntryFacts, record: DecodedRecord): Observation[] | undefined {
   const ids = namedObservationIds(record);
   const linked = ids.flatMap((id) => entry.observations.filter((row) => row.observation_id === id));
   const isSound = (row: Observation): boolean => {
@@ -135,13 +152,11 @@ function linkedObservations(state: TargetState, entry: HistoryEntry, record: Dec
 }
 
 // Checked, not computed again: a later release may narrow the same change differently.
-function splicesLead(before: string, after: string, entry: HistoryEntry): boolean {
-  const splices = sha256(entry.splices) === entry.splices_hash && decodeJson(z.array(spliceSchema), entry.splices);
-  if (!splices) return false;
-  let reached = 0;
-  for (const { at, removed } of splices) {
-    if (at < reached || at > before.length || !before.startsWith(removed, at)) return false;
-    reached = at + removed.length;
-  }
-  return applySplices(before, splices) === after;
+export function checkSplices(before: TargetState, after: TargetState, entry: EntryFacts, json: string): Replayed {
+  const splices = sha256(json) === entry.splices_hash && decodeJson(z.array(spliceSchema), json);
+  if (splices && leadsTo(before.text, splices, after.text)) return { ok: true, state: after };
+  return failureAt(before, entry, [
+    "replay_evidence_mismatch",
+    "The stored splices differ from what the operations did.",
+  ]);
 }
