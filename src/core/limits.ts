@@ -10,7 +10,9 @@ export const LIMITS = {
   rejectionBytes: 10_500,
   targetBytes: 4 * MIB,
   loadedBytesPerCall: 8 * MIB,
-  /** New text for files that exist. A few edits with `expected_count` could otherwise write gigabytes. */
+  /** The memory that a commit's texts may take. With an idle isolate's 48 MiB, that leaves room for other requests. */
+  heldBytesPerCall: 60 * MIB,
+  /** What a commit's regexes may write. */
   insertedBytesPerCall: 10 * MIB,
   /** Of the request that takes a commit to Postgres. */
   sentBytesPerCall: 32_000_000,

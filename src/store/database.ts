@@ -4,7 +4,7 @@ import { NEON_BYTES_EACH_WAY } from "../core/limits.ts";
 import { utf8Length } from "../core/text/offsets.ts";
 import { DatabaseError, isDatabaseError } from "./errors.ts";
 import { gathering, type Send, type Statement } from "./gather.ts";
-import { longRequest } from "./long-text.ts";
+import { bodyOf, longRequest } from "./long-text.ts";
 
 /** Longer than the longest wait for a lock, so that Postgres normally gives up first. */
 const TIMEOUT_MS = 30_000;
@@ -78,10 +78,11 @@ export class Database implements Db {
 
   async #send(statements: Statement[]): Promise<unknown[][]> {
     const sql = driverFor(this.#settings);
-    const body = longRequest(statements);
+    const long = longRequest(statements);
     for (let attempt = 0; ; attempt++) {
       const timeout = new AbortController();
       const timer = setTimeout(() => timeout.abort(), TIMEOUT_MS);
+      const body = long && bodyOf(long);
       this.trips++;
       try {
         return await sql.transaction(

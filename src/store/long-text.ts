@@ -5,35 +5,53 @@ import { piecesOf, utf8Length } from "../core/text/offsets.ts";
 import { DatabaseError, RequestTooLarge } from "./errors.ts";
 import type { Statement } from "./gather.ts";
 
+const MAX_HELD_BYTES = 1024 * 1024;
+
+/** The Workers runtime sends such a stream with a Content-Length, like any other body. */
+declare const FixedLengthStream: new (bytes: number) => TransformStream<Uint8Array, Uint8Array>;
+
 /**
  * A parameter for the SQL function `from_base64`, which is encoded only as it is written into the request. As a plain
  * string it would be held once more, and again in the driver's request, at two bytes a character after a single emoji.
  */
 export class LongText {
-  /** Gives the text in pieces that split no character, as often as it is called. */
-  readonly write: (sink: JsonSink) => void;
+  /** Gives the text's UTF-8 in small pieces, as often as it is called. */
+  readonly pieces: () => Iterable<Buffer>;
 
-  constructor(write: (sink: JsonSink) => void) {
-    this.write = write;
+  private constructor(pieces: () => Iterable<Buffer>) {
+    this.pieces = pieces;
   }
 
   static of(text: string): LongText {
-    return new LongText((sink) => {
-      for (const piece of piecesOf(text)) sink(piece);
+    return new LongText(function* () {
+      for (const piece of piecesOf(text)) yield Buffer.from(piece);
+    });
+  }
+
+  static written(write: (sink: JsonSink) => void): LongText {
+    return new LongText(() => {
+      const pieces: Buffer[] = [];
+      write((piece) => pieces.push(Buffer.from(piece)));
+      return pieces;
     });
   }
 
   static json(value: unknown): LongText {
-    return new LongText((sink) => writeJson(value, sink));
+    return LongText.written((sink) => writeJson(value, sink));
   }
 
   static canonicalJson(value: unknown): LongText {
-    return new LongText((sink) => writeCanonicalJson(value, sink));
+    return LongText.written((sink) => writeCanonicalJson(value, sink));
   }
 }
 
+export interface LongRequest {
+  bytes: number;
+  pieces(): Generator<string>;
+}
+
 /** The body that the driver would send, for statements with a `LongText`. Their other parameters must be scalars. */
-export function longRequest(statements: Statement[]): Uint8Array<ArrayBuffer> | undefined {
+export function longRequest(statements: Statement[]): LongRequest | undefined {
   if (!statements.some(([, params]) => params.some((param) => param instanceof LongText))) return undefined;
   const parts: (string | LongText)[] = ['{"queries":['];
   for (const [index, [query, params]] of statements.entries()) {
@@ -52,34 +70,40 @@ export function longRequest(statements: Statement[]): Uint8Array<ArrayBuffer> | 
     0,
   );
   if (bytes > LIMITS.sentBytesPerCall) throw new DatabaseError(new RequestTooLarge());
-  const body = Buffer.alloc(bytes);
-  let written = 0;
-  const append = (piece: string): void => {
-    written += body.write(piece, written);
-  };
-  for (const part of parts) {
-    if (part instanceof LongText) writeBase64(part, append);
-    else append(part);
+  function* pieces(): Generator<string> {
+    for (const part of parts) yield* part instanceof LongText ? base64Of(part) : [part];
   }
-  return body;
+  return { bytes, pieces };
+}
+
+/** A body for one `fetch`. A large one is encoded only as it leaves, so that it is never held whole. */
+export function bodyOf(request: LongRequest): string | ReadableStream<Uint8Array> {
+  if (request.bytes <= MAX_HELD_BYTES) return [...request.pieces()].join("");
+  const pieces = request.pieces();
+  const stream = new ReadableStream<Uint8Array>({
+    pull(controller): void {
+      const next = pieces.next();
+      if (next.done) controller.close();
+      else controller.enqueue(Buffer.from(next.value));
+    },
+  });
+  return stream.pipeThrough(new FixedLengthStream(request.bytes));
 }
 
 function base64Length(text: LongText): number {
   let bytes = 0;
-  text.write((piece) => {
-    bytes += utf8Length(piece);
-  });
+  for (const piece of text.pieces()) bytes += piece.length;
   return 4 * Math.ceil(bytes / 3);
 }
 
 /** Base64 takes three bytes at a time, so what a piece leaves over goes with the next. */
-function writeBase64(text: LongText, sink: JsonSink): void {
+function* base64Of(text: LongText): Generator<string> {
   let leftOver: Buffer = Buffer.alloc(0);
-  text.write((piece) => {
-    const bytes = Buffer.concat([leftOver, Buffer.from(piece)]);
+  for (const piece of text.pieces()) {
+    const bytes = Buffer.concat([leftOver, piece]);
     const whole = bytes.length - (bytes.length % 3);
-    sink(bytes.toString("base64", 0, whole));
+    if (whole > 0) yield bytes.toString("base64", 0, whole);
     leftOver = bytes.subarray(whole);
-  });
-  sink(leftOver.toString("base64"));
+  }
+  if (leftOver.length > 0) yield leftOver.toString("base64");
 }

@@ -108,6 +108,36 @@ async function edited(agent: Connection) {
   return id;
 }
 
+/** A 4 MiB file, and one commit for each of these rewrites of its first text. */
+async function rewritten(agent: Connection, ...rewrites: ((content: string) => string)[]) {
+  const { content, id } = await target(agent, 4 * MIB);
+  const [{ rev: firstRev }] = (await agent.call("read", { files: [{ path: "large.ts", end_line: 1 }] })).files;
+  const changesets: string[] = [];
+  let rev = firstRev;
+  for (const rewrite of rewrites) {
+    const entry = { path: "large.ts", rev, content: rewrite(content) };
+    const reply = succeeded(await agent.call("commit", { intent: "Rewrite", files: [entry] }));
+    changesets.push(reply.changeset_id);
+    rev = reply.files[0].rev;
+  }
+  return { id, first: { path: "large.ts", rev: firstRev, content }, changesets };
+}
+
+const upper = (text: string) => text.toUpperCase();
+const marked = (text: string) => upper(text).replaceAll("E", "3");
+const half = (text: string) => text.indexOf("\n\n", text.length / 2) + 2;
+
+/** Main and a branch have each rewritten one half of a 4 MiB file. */
+async function diverged(agent: Connection) {
+  const { content, ...file } = (await rewritten(agent)).first;
+  const [top, bottom] = [content.slice(0, half(content)), content.slice(half(content))];
+  const write = async (branch: string, content: string) =>
+    succeeded(await agent.call("commit", { intent: "Rewrite", branch, files: [{ ...file, content }] }));
+  await write("work", upper(top) + bottom);
+  await write("main", top + upper(bottom));
+  return { branch: "work", client_request_id: "k" };
+}
+
 export const LARGEST_REQUESTS: Record<string, Preparation> = {
   initialize_target: async () => [
     "initialize_target",
@@ -170,13 +200,31 @@ export const LARGEST_REQUESTS: Record<string, Preparation> = {
   "commit, every other line of two files of 4 MB": async (agent) => ["commit", await alternate(agent, 2, 4e6, 32)],
   "commit, rewriting 8 MiB": async (agent) => ["commit", await rewrite(agent, 2, 4 * MIB)],
   "commit, rewriting 2 MiB": async (agent) => ["commit", await rewrite(agent, 1, 2 * MIB)],
-  "replay of a commit that rewrote 4 MiB": async (agent) => {
-    const { content, id } = await target(agent, 4 * MIB);
-    const [{ rev }] = (await agent.call("read", { files: [{ path: "large.ts", end_line: 1 }] })).files;
-    const entry = { path: "large.ts", rev, content: content.toUpperCase() };
-    succeeded(await agent.call("commit", { intent: "Rewrite", files: [entry] }));
-    return ["replay", id];
+  "commit, with CRLF, rewriting 8 MiB and adding 2": async (agent) => {
+    const { files: large, ...request } = await rewrite(agent, 2, 3.95 * MIB);
+    const added = { path: "new.ts", content: wide(2 * MIB) };
+    const files = [...large, added].map((file) => ({ ...file, content: file.content.replaceAll("\n", "\r\n") }));
+    return ["commit", { ...request, files }];
   },
+  "replay of commits that rewrote 4 MiB": async (agent) => ["replay", (await rewritten(agent, upper, marked)).id],
+  "long history, read": async (agent) => {
+    const { path, rev } = (await rewritten(agent, upper, marked)).first;
+    return ["read", { files: [{ path, rev }] }];
+  },
+  "long history, commit": async (agent) => {
+    const { first } = await rewritten(agent, upper, marked);
+    return ["commit", { intent: "Late", files: [{ ...first, content: first.content.toLowerCase() }] }, "conflict"];
+  },
+  "long history, revert": async (agent) => {
+    const { changesets } = await rewritten(agent, upper, marked);
+    return ["revert", { intent: "Undo", changeset_ids: changesets.slice(0, 1) }, "conflict"];
+  },
+  "branch, commit": async (agent) => {
+    const { first } = await rewritten(agent);
+    return ["commit", { intent: "Rewrite", branch: "work", files: [{ ...first, content: upper(first.content) }] }];
+  },
+  "branch, update": async (agent) => ["branch", { action: "update", ...(await diverged(agent)) }],
+  "branch, merge": async (agent) => ["branch", { action: "merge", ...(await diverged(agent)) }],
   history: async (agent) => {
     const { content, envelope } = await target(agent, 4 * MIB);
     const { changeset_id } = succeeded(

@@ -6,7 +6,9 @@ test.each(["", "a", "ab", `é${"😀".repeat(40_000)}`])("a request holds its lo
     ["select $1", ["é"]],
     ['select "é", $1, $2, $3', [7, LongText.of(text), undefined]],
   ]);
-  expect(JSON.parse(new TextDecoder().decode(body))).toEqual({
+  const sent = [...body.pieces()].join("");
+  expect(body.bytes).toBe(Buffer.byteLength(sent));
+  expect(JSON.parse(sent)).toEqual({
     queries: [
       { query: "select $1", params: ["é"] },
       { query: 'select "é", $1, $2, $3', params: ["7", Buffer.from(text).toString("base64"), null] },
@@ -16,6 +18,6 @@ test.each(["", "a", "ab", `é${"😀".repeat(40_000)}`])("a request holds its lo
 
 test("a request of over 32 MB is refused before it is built", () => {
   const text = LongText.of("x".repeat(1_000_000));
-  expect(longRequest([["", Array(23).fill(text)]])?.length).toBeLessThan(32_000_000);
+  expect(longRequest([["", Array(23).fill(text)]])?.bytes).toBeLessThan(32_000_000);
   expect(() => longRequest([["", Array(24).fill(text)]])).toThrow("too_large_to_send");
 });

@@ -4,6 +4,7 @@ import { canonicalText, detectEndingStyle } from "../../core/text/canonical.ts";
 import { utf8Length } from "../../core/text/offsets.ts";
 import type { Placement } from "../../core/tree/target.ts";
 import { type Failure, invalidArgument } from "../replies.ts";
+import type { State } from "./state.ts";
 
 export interface NewFile {
   text: string;
@@ -16,22 +17,38 @@ export function newFile(path: string, content: string): NewFile {
   return { text: canonicalText(content), placement };
 }
 
-/** Refuses, before any of it is built, more new text for existing files than a Worker could hold. */
-export function insertedSizeFailure(entries: Entry[]): Failure | undefined {
-  const existing = entries.filter(({ rev }) => rev !== undefined);
-  const sizes = existing.flatMap(({ content = "", edits = [] }) => [
-    utf8Length(content),
-    ...edits.map(
-      (edit) =>
-        utf8Length(edit.replace ?? edit.insert_before ?? edit.insert_after ?? edit.replace_symbol ?? "") *
-        (edit.expected_count ?? 1),
-    ),
-  ]);
-  const bytes = sizes.reduce((sum, size) => sum + size, 0);
-  // One file that grows too large has a refusal of its own.
-  if (existing.length < 2 || bytes <= LIMITS.insertedBytesPerCall) return undefined;
-  const detail = `This commit writes ${bytes} bytes into existing files; one may write ${LIMITS.insertedBytesPerCall}. Split it.`;
+/** Refuses, before any of it is built, a commit whose texts a Worker could not hold all at once. */
+export function heldTextFailure(entries: Entry[], { targets }: State): Failure | undefined {
+  const texts = new Map(targets.map((target) => [target?.placement.path, target?.text]));
+  const held = entries.map((entry) => heldFor(entry, (entry.rev !== undefined && texts.get(entry.path)) || ""));
+  const bytes = held.reduce((sum, each) => sum + each, 0);
+  if (bytes <= LIMITS.heldBytesPerCall) return undefined;
+  const detail = `This commit's texts, as they are, as sent and as they would become, take ${bytes} bytes of memory; one call may take ${LIMITS.heldBytesPerCall}. Split it.`;
   return invalidArgument(detail, "request_too_large");
+}
+
+/** Content with LF endings serves as the result. Anything else is held beside it. */
+function heldFor({ content, edits }: Entry, text: string): number {
+  if (content !== undefined) {
+    const copied = content.includes("\r") ? canonicalText(content).length : 0;
+    return bytesPerUnit(text) * text.length + bytesPerUnit(content) * (content.length + copied);
+  }
+  let [sent, result, width] = [0, edits ? text.length : 0, bytesPerUnit(text)];
+  for (const edit of edits ?? []) {
+    const written = edit.replace ?? edit.insert_before ?? edit.insert_after ?? edit.replace_symbol ?? "";
+    const matched = edit.match ?? "";
+    const removed = edit.replace === undefined ? 0 : matched.length;
+    sent += bytesPerUnit(written) * written.length + bytesPerUnit(matched) * matched.length;
+    result += (written.length - removed) * (edit.expected_count ?? 1);
+    width = Math.max(width, bytesPerUnit(written));
+  }
+  // A file that would grow too large has a refusal of its own.
+  return bytesPerUnit(text) * text.length + sent + width * Math.min(result, LIMITS.targetBytes);
+}
+
+/** One character beyond Latin-1 doubles the size of its whole string in V8. */
+function bytesPerUnit(text: string): number {
+  return /[\u0100-\uffff]/.test(text) ? 2 : 1;
 }
 
 export function importSizeFailure(path: string, content: string): Failure | undefined {

@@ -70,7 +70,7 @@ function advance(target: Target, change: Acceptance | AcceptedChange, log: Omit<
     status: "accepted",
     after_version: version,
     after_hash: hash,
-    cuts: new LongText((sink) => writeJson(cutsOf(target.text, splices, spanStarts), sink)),
+    cuts: LongText.written((sink) => writeJson(cutsOf(target.text, splices, spanStarts), sink)),
     splices_hash: hashOfPieces((sink) => writeJson(splices, sink)),
   };
   return { ...unchangedWrite(target), version, hash, line_count: countLines(text), attempt, text };

@@ -122,10 +122,49 @@ describe("what goes to Postgres", () => {
   });
 });
 
-test("edits that would multiply into over 10 MiB are refused by name", async () => {
-  const paths = numbered(4, (n) => `${n}.txt`);
-  const project = await newProject(service, Object.fromEntries(paths.map((path) => [path, "x\n".repeat(100)])));
-  const edits = [swap("x", "y".repeat(30_000), { expected_count: 100 })];
-  const reply = await project.commit(paths.map((path) => ({ ...project.at(path), edits })));
-  expect(reply).toMatchObject({ status: "invalid_argument", code: "request_too_large" });
+describe("a record too large for a page of history", () => {
+  test("replays, and damage to either of its texts is found", async () => {
+    const file = await oneFile(`😀${"a".repeat(0.6 * MB)}\n`);
+    await file.rewrite(`😀${"b".repeat(0.6 * MB)}\n`);
+    await file.call("submit_replacement", { intent: "Test", expected_target_version: 1, replacement: "c".repeat(MB) });
+    await file.rewrite("small\n");
+    expect(await file.call("replay")).toMatchObject({ status: "success", current_version: 3 });
+    for (const [column, subject] of [
+      ["splices", "splices"],
+      ["pdcp_content", "record"],
+    ]) {
+      const damage = `${column} = replace(${column}, 'cccc', 'cccd')`;
+      await tamper(
+        service,
+        `update append_only_pdcp_logs set ${damage} where target_file_id = '${file.id}' and after_version = 2`,
+      );
+      expect(await file.call("replay")).toMatchObject({
+        code: "replay_evidence_mismatch",
+        failure_detail: expect.stringContaining(subject),
+        reconstructed_version: 1,
+      });
+    }
+  });
+});
+
+describe("the memory that a commit's texts take", () => {
+  test("edits that would multiply past it are refused by name", async () => {
+    const paths = numbered(12, (n) => `${n}.txt`);
+    const project = await newProject(service, Object.fromEntries(paths.map((path) => [path, "x\n".repeat(50)])));
+    const edits = [swap("x", `😀${"y".repeat(60_000)}`, { expected_count: 50 })];
+    expect(await project.commit(paths.map((path) => ({ ...project.at(path), edits })))).toMatchObject({
+      status: "invalid_argument",
+      code: "request_too_large",
+      failure_detail: expect.stringContaining("memory"),
+    });
+  });
+
+  test("is no reason to refuse 11 MB of content that mostly stands already", async () => {
+    const paths = numbered(3, (n) => `${n}.txt`);
+    const text = `${"x".repeat(2.7 * MB)}\n`;
+    const project = await newProject(service, Object.fromEntries(paths.map((path) => [path, text])));
+    const content = text + "y".repeat(MB);
+    const reply = await project.commit(paths.map((path) => ({ ...project.at(path), content })));
+    expect(reply).toMatchObject({ status: "accepted" });
+  });
 });

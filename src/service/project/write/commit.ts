@@ -12,7 +12,8 @@ import { LIMITS } from "../../../core/limits.ts";
 import { encodingProblem } from "../../../core/text/encoding.ts";
 import type { WantedTarget } from "../../../store/load.ts";
 import type { Caller } from "../../caller.ts";
-import { importSizeFailure, insertedSizeFailure } from "../../commit/imports.ts";
+import { heldTextFailure, importSizeFailure } from "../../commit/imports.ts";
+import type { State } from "../../commit/state.ts";
 import { scopeFailure } from "../../key-scope.ts";
 import { type Failure, invalidArgument, type Reply } from "../../replies.ts";
 import { CodeReader } from "../code-reader.ts";
@@ -41,7 +42,7 @@ export async function commit(caller: Caller, request: CommitRequest): Promise<Re
 
   const load = { project, targets: named.flatMap(wantedTarget), destinations };
   const planner: FilesPlanner = (entries, reader) => async (state, changesetId, source) =>
-    checkLimits(files, entries) ??
+    checkLimits(files, entries, state) ??
     checkEncoding(entries) ??
     planCommit(caller, source, { files: entries, strict, reader }, state, changesetId);
   try {
@@ -87,7 +88,7 @@ function checkEntries({ files, pushed }: CommitRequest): Failure | undefined {
 }
 
 /** `files` are the entries as sent, with their globs expanded. */
-function checkLimits(sent: Entry[], files: Entry[]): Failure | undefined {
+function checkLimits(sent: Entry[], files: Entry[], state: State): Failure | undefined {
   const hasPatterns = sent.some(({ glob, edits = [] }) => glob !== undefined || edits.some(({ regex }) => regex));
   if (!hasPatterns && editCount(files) > LIMITS.operations) {
     const detail = `A commit takes ${LIMITS.operations} edits, each copy counting as one. Split it, or send files as content.`;
@@ -97,7 +98,7 @@ function checkLimits(sent: Entry[], files: Entry[]): Failure | undefined {
     const tooLarge = content === undefined ? undefined : importSizeFailure(path, content);
     if (tooLarge) return tooLarge;
   }
-  return tooManyFiles(files.length, LIMITS.filesPerCommit) ?? insertedSizeFailure(files);
+  return tooManyFiles(files.length, LIMITS.filesPerCommit) ?? heldTextFailure(files, state);
 }
 
 function checkEncoding(files: Entry[]): Failure | undefined {
