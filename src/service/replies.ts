@@ -13,8 +13,8 @@ export interface Failure extends Reply {
   failure_detail: string;
 }
 
-/** A step that can fail the whole call. */
-export type Outcome<Fields extends object> = ({ ok: true } & Fields) | { ok: false; failure: Failure };
+/** A step that can fail: by default, the whole call. */
+export type Outcome<Fields extends object, Cause = Failure> = ({ ok: true } & Fields) | { ok: false; failure: Cause };
 
 export function isFailure(reply: object): reply is Failure {
   return "status" in reply && FAILURE_STATUSES.some((status) => status === reply.status);

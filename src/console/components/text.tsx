@@ -1,5 +1,5 @@
 import type { JSX } from "hono/jsx/jsx-runtime";
-import { codePointName } from "../../core/text/code-point-name.ts";
+import { codePointName } from "../../core/text/encoding.ts";
 import { headOf } from "../../core/text/offsets.ts";
 import { counted } from "../text/format.ts";
 import { HIDDEN } from "../text/hidden.ts";

@@ -1,4 +1,4 @@
-import { codePointName } from "../../core/text/code-point-name.ts";
+import { codePointName } from "../../core/text/encoding.ts";
 
 const INVISIBLE = String.raw`[\p{Cc}\p{Cf}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}]`;
 const ORDINARY = [

@@ -1,5 +1,5 @@
 import { type Candidate, countCopies, indexOfCopy } from "../record/resolve-match.ts";
-import { codePointName } from "../text/code-point-name.ts";
+import { codePointName } from "../text/encoding.ts";
 import { lineCounter } from "../text/lines.ts";
 import { advanceCodePoints, codePointCounter, type Range, utf8Length } from "../text/offsets.ts";
 import { findNearMisses } from "./near-miss/find.ts";

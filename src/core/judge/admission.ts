@@ -22,6 +22,8 @@ const CAUSES = {
 
 type Code = keyof typeof CAUSES;
 
+export type Admission = { ok: true; admitted: Observation[] } | Rejection;
+
 function refuse(code: Code, fields?: object): Rejection {
   const detail = `${CAUSES[code]} Observe again, and use the ids and guards that come back.`;
   return rejection("context_invalid", unlocated("precondition_guard", code, detail, fields));
@@ -36,10 +38,10 @@ export function openObservation(
   target: EditingTarget,
   targetId: string,
   observation: Observation | undefined,
-): Observation | Rejection {
+): { ok: true; observation: Observation } | Rejection {
   if (observation?.target_file_id !== targetId.toLowerCase()) return refuse("UNKNOWN_OBSERVATION_ID");
   const code = expiry(target, observation);
-  return code ? refuse(code) : observation;
+  return code ? refuse(code) : { ok: true, observation };
 }
 
 function expiry(target: EditingTarget, observation: Observation): Code | undefined {
@@ -50,20 +52,16 @@ function expiry(target: EditingTarget, observation: Observation): Code | undefin
 }
 
 /** The observations that a submission names, in its order, if they pass every check but drift. */
-export function admit(target: EditingTarget, submission: Submission, rows: Observation[]): Observation[] | Rejection {
+export function admit(target: EditingTarget, submission: Submission, rows: Observation[]): Admission {
   if ("groups" in submission) return admitBundle(target, submission, rows);
   const [id] = namedObservationIds(submission);
-  if (id === undefined) return [];
+  if (id === undefined) return { ok: true, admitted: [] };
   const row = rows.find((each) => each.observation_id === id);
   const opened = openObservation(target, submission.target_file_id, row);
-  return "ok" in opened ? opened : [opened];
+  return opened.ok ? { ok: true, admitted: [opened.observation] } : opened;
 }
 
-function admitBundle(
-  target: EditingTarget,
-  batch: Envelope & BatchPayload,
-  rows: Observation[],
-): Observation[] | Rejection {
+function admitBundle(target: EditingTarget, batch: Envelope & BatchPayload, rows: Observation[]): Admission {
   const guard = failedGuard(target, batch);
   if (guard) return refuse(guard === "version" ? "BUNDLE_VERSION_MISMATCH" : "BUNDLE_HASH_MISMATCH");
 
@@ -93,7 +91,7 @@ function admitBundle(
     }
     admitted.push(observation);
   }
-  return admitted;
+  return { ok: true, admitted };
 }
 
 export function isWholeFile(observation: Observation): boolean {

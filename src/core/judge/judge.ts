@@ -49,10 +49,11 @@ interface Context {
 
 /** Decides a submission that is within its limits and whose request key is unused. */
 export function judge(target: EditingTarget, submission: Submission, context: Context): Judgement {
-  const admitted =
+  const admission =
     checkEncoding(submission) ?? checkParent(submission, context) ?? admit(target, submission, context.observations);
-  if (!Array.isArray(admitted)) return unevaluated(target, submission, admitted);
+  if (!admission.ok) return unevaluated(target, submission, admission);
 
+  const { admitted } = admission;
   const refused = checkDrift(target, submission, admitted, context.outline) ?? checkGuards(target, submission);
   if (refused) return unevaluated(target, submission, refused);
   return {
@@ -63,8 +64,8 @@ export function judge(target: EditingTarget, submission: Submission, context: Co
 
 /** Whether `judge` may get as far as comparing a scope with fresh discovery. */
 export function needsOutline(target: EditingTarget, submission: Submission, observations: Observation[]): boolean {
-  const admitted = admit(target, submission, observations);
-  return Array.isArray(admitted) && !admitted.every(isWholeFile);
+  const admission = admit(target, submission, observations);
+  return admission.ok && !admission.admitted.every(isWholeFile);
 }
 
 export const KEY_CONFLICT_DETAIL =

@@ -87,8 +87,9 @@ export async function pageObservation(
   const state = await load(caller, { targets: [{ id }], observation_id: observationId });
   const target = liveTarget(state);
   if (!target) return targetNotFound();
-  const observation = openObservation(target, target.id, state.observations[0]);
-  if ("ok" in observation) return pagingFailure(target, observation);
+  const opened = openObservation(target, target.id, state.observations[0]);
+  if (!opened.ok) return pagingFailure(target, opened);
+  const { observation } = opened;
   const outline = isWholeFile(observation) ? undefined : await outliner(caller)(sourceOf(target));
   const drift = checkScopeDrift(target.text, observation, outline);
   if (drift) return pagingFailure(target, drift);

@@ -1,5 +1,6 @@
 import { formatRev } from "../../core/change/rev.ts";
 import type { Target } from "../commit/state.ts";
+import type { Outcome } from "../replies.ts";
 
 /** Why one entry of a call failed. */
 export interface EntryFailure {
@@ -8,6 +9,9 @@ export interface EntryFailure {
   failure_detail: string;
   [field: string]: unknown;
 }
+
+/** A step that can fail one entry. */
+export type EntryOutcome<Fields extends object> = Outcome<Fields, EntryFailure>;
 
 export function unknownRev({ placement, version, hash, onBranch }: Target): EntryFailure {
   const advice = onBranch

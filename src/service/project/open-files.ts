@@ -5,12 +5,12 @@ import { pathProblem } from "../../core/tree/paths.ts";
 import type { Caller } from "../caller.ts";
 import { load, type Target } from "../commit/state.ts";
 import { type Failure, invalidArgument, type Outcome } from "../replies.ts";
-import type { EntryFailure } from "./entry-failure.ts";
+import type { EntryOutcome } from "./entry-failure.ts";
 import { explainMissing } from "./missing-paths.ts";
 import { unknownProject } from "./projects.ts";
 import { branchFields, isMainNow, loadInView, openView, pathsOf, type ViewName } from "./view.ts";
 
-export type FileOpener = (path: string) => Target | EntryFailure;
+export type FileOpener = (path: string) => EntryOutcome<{ target: Target }>;
 
 export function tooManyFiles(count: number, limit: number): Failure | undefined {
   if (count <= limit) return undefined;
@@ -47,8 +47,10 @@ export async function openFiles(
   const explain = await explainMissing(caller, view?.source ?? { project }, missing);
   const open: FileOpener = (path) => {
     const problem = pathProblem(path);
-    if (problem) return { path: headOf(path, 200), code: "invalid_argument", failure_detail: problem };
-    return found.get(path) ?? explain(path);
+    if (problem)
+      return { ok: false, failure: { path: headOf(path, 200), code: "invalid_argument", failure_detail: problem } };
+    const target = found.get(path);
+    return target ? { ok: true, target } : { ok: false, failure: explain(path) };
   };
   return { ok: true, open, fields: { position: state.position, ...branchFields(view) } };
 }

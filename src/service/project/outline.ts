@@ -40,11 +40,12 @@ export async function outlineFiles(caller: Caller, request: OutlineRequest): Pro
     if (index < firstFile) continue;
     const bytesLeft = PAGE_BYTES - jsonBytes(files);
     if (bytesLeft <= 0) return reply([index, 0]);
-    const target = open(path);
-    if ("code" in target) {
-      files.push(target);
+    const found = open(path);
+    if (!found.ok) {
+      files.push(found.failure);
       continue;
     }
+    const { target } = found;
     const rev = formatRev(target.version, target.hash);
     const outline = await outlineOf(sourceOf(target));
     if (!outline.ok) {

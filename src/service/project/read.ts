@@ -6,9 +6,9 @@ import { countLines, countNewlines, lineCounter, offsetOfLine } from "../../core
 import { advanceCodePoints, codePointLength, headOf, type Range } from "../../core/text/offsets.ts";
 import type { Caller } from "../caller.ts";
 import { type Outliner, outliner, type Source, sourceOf } from "../outlines.ts";
-import type { Reply } from "../replies.ts";
+import type { Outcome, Reply } from "../replies.ts";
 import { headWithin, jsonBytes, leadingItems, PROJECT_LIST_BYTES, shareBudget } from "../reply-size.ts";
-import type { EntryFailure } from "./entry-failure.ts";
+import type { EntryOutcome } from "./entry-failure.ts";
 import { type FileOpener, openFiles } from "./open-files.ts";
 import { openRev } from "./open-rev.ts";
 import { type ViewRequest, viewNameOf } from "./view.ts";
@@ -38,6 +38,11 @@ interface Excerpt {
   continues: boolean;
 }
 
+type Selection = Outcome<
+  Range & { comment?: string },
+  { code: string; failure_detail: string; nearest?: string[]; syntax_error_line?: number }
+>;
+
 const COMMENT_CHARS = 2000;
 /** At least a third of a reply is left for text. */
 const HEADING_BYTES = (PROJECT_LIST_BYTES * 2) / 3;
@@ -54,22 +59,22 @@ export async function readFiles(
   if (!opened.ok) return opened.failure;
   const { open, fields } = opened;
   const outline = outliner(caller);
-  const results: (Excerpt | EntryFailure)[] = [];
+  const results: EntryOutcome<Excerpt>[] = [];
   for (const entry of request.files) results.push(await excerptOf(caller, entry, open, outline, request.max_chars));
 
   const headings = leadingItems(
-    results.map((result) => ("code" in result ? result : result.heading)),
+    results.map((result) => (result.ok ? result.heading : result.failure)),
     HEADING_BYTES,
   );
   const listed = results.slice(0, headings.length);
   const inText = caller.responseMode === "text";
   const bytesOf = (text: string): number => jsonBytes(text) + (inText ? LINE_NUMBER_BYTES * countNewlines(text) : 0);
   const shares = shareBudget(
-    listed.map((result) => ("code" in result ? 0 : bytesOf(result.text))),
+    listed.map((result) => (result.ok ? bytesOf(result.text) : 0)),
     PROJECT_LIST_BYTES - jsonBytes(headings) - PAGING_BYTES * listed.length - (inText ? jsonBytes(request.files) : 0),
   );
   const files = listed.map((result, index) =>
-    "code" in result ? result : page(result, headWithin(result.text, shares[index] ?? 0, bytesOf)),
+    result.ok ? page(result, headWithin(result.text, shares[index] ?? 0, bytesOf)) : result.failure,
   );
   const omitted = results.length - listed.length;
   return {
@@ -86,22 +91,24 @@ async function excerptOf(
   open: FileOpener,
   outline: Outliner,
   maxChars: number,
-): Promise<Excerpt | EntryFailure> {
+): Promise<EntryOutcome<Excerpt>> {
   const { path, offset = 0 } = entry;
-  const target = open(path);
-  if ("code" in target) return target;
+  const found = open(path);
+  if (!found.ok) return found;
+  const { target } = found;
   const currentRev = formatRev(target.version, target.hash);
   const opened = await openRev(caller, target, entry.rev);
-  if (!opened.ok) return { ...opened.failure, path };
+  if (!opened.ok) return { ok: false, failure: { ...opened.failure, path } };
   const { state } = opened;
   const { text } = state;
   const rev = formatRev(state.version, state.hash);
   const range = await select(entry, { ...sourceOf(target), text, hash: state.hash }, outline);
-  if ("code" in range) return { path, rev, ...range };
+  if (!range.ok) return { ok: false, failure: { path, rev, ...range.failure } };
 
   const start = Math.min(range.end, advanceCodePoints(text, range.start, offset));
   const end = Math.min(range.end, advanceCodePoints(text, start, Math.min(maxChars, PROJECT_LIST_BYTES)));
   return {
+    ok: true,
     heading: {
       path,
       rev,
@@ -121,34 +128,31 @@ async function select(
   { symbol, start_line, end_line }: ReadEntry,
   source: Source,
   outline: Outliner,
-): Promise<
-  | (Range & { comment?: string })
-  | { code: string; failure_detail: string; nearest?: string[]; syntax_error_line?: number }
-> {
+): Promise<Selection> {
   const { text } = source;
-  const invalid = (failure_detail: string): { code: string; failure_detail: string } => ({
-    code: "invalid_argument",
-    failure_detail,
+  const invalid = (failure_detail: string): Selection => ({
+    ok: false,
+    failure: { code: "invalid_argument", failure_detail },
   });
   if (symbol === undefined || symbol === WHOLE_FILE) {
     const [first, total] = [start_line ?? 1, countLines(text)];
     if (first > (end_line ?? first)) return invalid("end_line is before start_line. Swap them.");
     if (first > Math.max(1, total)) return invalid(`The file has only ${total} lines. Lower start_line.`);
     return {
+      ok: true,
       start: offsetOfLine(text, first),
       end: end_line === undefined ? text.length : offsetOfLine(text, end_line + 1),
     };
   }
   if (start_line !== undefined || end_line !== undefined) return invalid("Send symbol or a line range, not both.");
   const selected = selectSymbol(text, await outline(source), symbol);
-  if (!selected.ok)
-    return {
-      code: selected.code,
-      failure_detail: selected.detail,
-      nearest: "nearest" in selected ? selected.nearest : undefined,
-      syntax_error_line: selected.syntax_error_line,
-    };
+  if (!selected.ok) {
+    const { code, detail, syntax_error_line } = selected;
+    const nearest = "nearest" in selected ? selected.nearest : undefined;
+    return { ok: false, failure: { code, failure_detail: detail, nearest, syntax_error_line } };
+  }
   return {
+    ok: true,
     ...editableRange(text, selected.symbol),
     comment: headOf(leadingComment(text, selected.symbol), COMMENT_CHARS),
   };

@@ -61,11 +61,12 @@ export async function exportFiles(
   const files: object[] = [];
   let bytes = 0;
   for (const { path, rev } of wanted) {
-    const target = view.open(path);
-    if ("code" in target) {
-      files.push(target);
+    const found = view.open(path);
+    if (!found.ok) {
+      files.push(found.failure);
       continue;
     }
+    const { target } = found;
     const opened = await openRev(caller, target, rev);
     if (!opened.ok) {
       files.push(opened.failure);

@@ -10,7 +10,7 @@ import { liveTarget, type State, type Target } from "../commit/state.ts";
 import { type Decision, rehearse, transact } from "../commit/transact.ts";
 import { attemptWrite } from "../commit/writes.ts";
 import { outliner, sourceOf } from "../outlines.ts";
-import { invalidArgument, type Reply, targetNotFound } from "../replies.ts";
+import { invalidArgument, type Outcome, type Reply, targetNotFound } from "../replies.ts";
 
 /** Commits a transaction of any of the spec's formats. `tool` is the name that history shows. */
 export async function submit(
@@ -29,8 +29,10 @@ export async function submit(
     if (recalled && recalled !== "conflict") return { reply: recalled };
     const target = liveTarget(state);
     if (!target) return { reply: targetNotFound() };
-    const judgement = recalled ? keyConflict(target, submission) : await evaluate(caller, state, target, submission);
-    if ("status" in judgement) return { reply: judgement };
+    const judgement: Outcome<Judgement> = recalled
+      ? { ok: true, ...keyConflict(target, submission) }
+      : await evaluate(caller, state, target, submission);
+    if (!judgement.ok) return { reply: judgement.failure };
 
     const { verdict } = judgement;
     const ids = { pdcp_log_id: crypto.randomUUID(), changeset_id: crypto.randomUUID() };
@@ -71,7 +73,7 @@ export function preview(caller: Caller, submission: Submission): Promise<Reply> 
     const target = liveTarget(state);
     if (!target) return { reply: targetNotFound() };
     const judgement = await evaluate(caller, state, target, submission);
-    if ("status" in judgement) return { reply: judgement };
+    if (!judgement.ok) return { reply: judgement.failure };
     const unwritten = { pdcp_log_id: null, changeset_id: null, deduplicated: false, client_request_id: null };
     const reply = { ...describe(target, submission, judgement.verdict), ...unwritten };
     const unchanged = { current_version: target.version, current_hash: target.hash };
@@ -97,12 +99,13 @@ async function evaluate(
   state: State,
   target: Target,
   submission: Submission,
-): Promise<Judgement | Reply> {
+): Promise<Outcome<Judgement>> {
   const refusal = checkSubmission(submission);
-  if (refusal) return invalidArgument(refusal.detail, refusal.code);
+  if (refusal) return { ok: false, failure: invalidArgument(refusal.detail, refusal.code) };
   const { observations } = state;
   const outline = needsOutline(target, submission, observations) ? await outliner(caller)(sourceOf(target)) : undefined;
-  return judge(target, submission, { parentIsRejectedAttempt: hasValidParent(state, target), observations, outline });
+  const context = { parentIsRejectedAttempt: hasValidParent(state, target), observations, outline };
+  return { ok: true, ...judge(target, submission, context) };
 }
 
 function describe(target: Target, submission: Submission, verdict: Verdict): Reply {
