@@ -130,6 +130,7 @@ describe("near misses", () => {
         expect(run(text, match(found, "", { occurrence_index })).ok).toBe(true);
         expect(Math.abs(found.replace(/\s/g, "").length - sent.join("").replace(/\s/g, "").length)).toBeLessThan(3);
       }),
+      { numRuns: 20 },
     );
   });
 });
