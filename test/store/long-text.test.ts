@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { LongText, longRequest } from "../../src/store/long-text.ts";
 
-test.each(["", "a", "ab", `é${"😀".repeat(40_000)}`])("a request holds its long text as base64 (%#)", (text) => {
+test.each(["", "a", "ab", "abc", "€".repeat(32_769), "a".repeat(65_537), `é${"😀".repeat(40_000)}`])("a request holds its long text as base64 (%#)", (text) => {
   const body = longRequest([
     ["select $1", ["é"]],
     ['select "é", $1, $2, $3', [7, LongText.of(text), undefined]],
