@@ -1,6 +1,7 @@
 import { MAX_FAILURES } from "../../../core/edit/edit-failure.ts";
 import { destinationOf, type Entry } from "../../../core/edit/entry.ts";
 import { Finders } from "../../../core/edit/finders.ts";
+import { canonicalText } from "../../../core/text/canonical.ts";
 import { pathClaimer } from "../../../core/tree/path-clashes.ts";
 import { findDisplacer } from "../../../store/rivals.ts";
 import type { Caller } from "../../caller.ts";
@@ -48,7 +49,14 @@ export async function planCommit(
     if (target && entry.rev !== undefined) {
       const from = await rootedAt(caller, target, entry.rev);
       if (!from.ok) return refused(from.failure);
-      return planEntry(from.target, { ...entry, rev: from.rev }, placementAfter(target.placement, entry), planning);
+      // Made here, so that the one LF copy serves as the result too.
+      const content = entry.content && canonicalText(entry.content);
+      return planEntry(
+        from.target,
+        { ...entry, content, rev: from.rev },
+        placementAfter(target.placement, entry),
+        planning,
+      );
     }
     const { text, placement } = newFile(entry.path, entry.content ?? "");
     return { ok: true, change: creation({ text, placement: placementAfter(placement, entry) }) };
