@@ -2,7 +2,7 @@ import { describe, expect, test } from "vitest";
 import type { Json } from "../../../support/mcp-client.ts";
 import { useService } from "../../../support/service.ts";
 import { newProject, swap } from "../support.ts";
-import { PARAMETERS, SAMPLES, SYMBOLS } from "./languages.ts";
+import { PARAMETERS, SAMPLES, SYMBOLS } from "./name-samples.ts";
 
 const service = useService();
 
