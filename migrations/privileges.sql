@@ -20,7 +20,7 @@ end $$;
 grant usage on schema public to patchdiff_worker;
 grant select on schemaversion, audit_results, visible_changesets, visible_changeset_files, visible_path_events
   to patchdiff_worker;
-grant select on reversions to patchdiff_worker;
+grant select on reversions, project_rules, runners, check_runs to patchdiff_worker;
 grant select (tenant_id, key_id, name) on api_keys to patchdiff_worker;
 grant select, insert on projects, cloud_target_files, target_snapshots, changesets, changeset_files, reverts,
   path_events, append_only_pdcp_logs, append_only_manifest_ledger, replay_checkpoints, observations to patchdiff_worker;

@@ -1,8 +1,12 @@
 import { app } from "./http/app.ts";
 import { runScheduledAudit } from "./service/audit/pass.ts";
-import type { Environment } from "./service/environment.ts";
+import { advanceAllQueues } from "./service/branch/queue.ts";
+import { type Environment, openDatabase } from "./service/environment.ts";
 
 export default {
   fetch: app.fetch,
-  scheduled: (_trigger: unknown, env: Environment): Promise<void> => runScheduledAudit(env),
+  scheduled: async (_trigger: unknown, env: Environment): Promise<void> => {
+    await advanceAllQueues(openDatabase(env));
+    await runScheduledAudit(env);
+  },
 };

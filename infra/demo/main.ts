@@ -1,113 +1,27 @@
-// `npm run demo`: one batch edit on a throw-away stack, through the official MCP client.
-import assert from "node:assert/strict";
+// `npm run demo`: two short stories on a throw-away stack, through the official MCP client.
 import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { createTwoFilesPatch, FILE_HEADERS_ONLY } from "diff";
-import { z } from "zod";
 import { buildBundle } from "../build/bundle.ts";
-import { type Stack, startStack } from "../local/stack.ts";
-import { connectToolClient, type ToolClient } from "../tool-client.ts";
-
-type Reply = Record<string, unknown>;
-type Call = (tool: string, args: Record<string, unknown>, expectedStatus: string) => Promise<Reply>;
-
-const FILENAME = "carriers.py";
-const SOURCE = `def quote(parcel):
-    return call("quote", parcel, timeout=5)
-
-def ping():
-    return call("ping", None, timeout=5)
-
-class Tracker:
-    def poll(self, code):
-        return call("poll", code, timeout=5)
-`;
-const SYMBOLS = ["quote", "Tracker.poll"];
-
-const observedScopes = z.array(z.object({ observation_id: z.string(), text: z.string() }));
-
-async function showBatchEdit(call: Call): Promise<void> {
-  const { target_file_id } = await call("initialize_target", { filename: FILENAME, content: SOURCE }, "ok");
-  console.log(`\n1. Import ${FILENAME}, where "timeout=5" occurs three times.`);
-
-  const selections = SYMBOLS.map((symbol_name) => ({ symbol_name }));
-  const bundle = await call("observe_scope", { target_file_id, selections }, "observed_batch");
-  const scopes = observedScopes.parse(bundle.scopes);
-  console.log(`\n2. Observe ${SYMBOLS.join(" and ")}. The agent sees only this:\n`);
-  for (const { text } of scopes) console.log(text.replace(/^/gm, "   | "));
-
-  const submit = (replace: string, client_request_id: string, expectedStatus: string): Promise<Reply> => {
-    const operations = [{ op: "match", match: "timeout=5", replace }];
-    const batch = {
-      target_file_id,
-      intent: "Give slow carriers more time",
-      expected_target_version: bundle.target_version,
-      expected_current_hash: bundle.target_current_hash,
-      observation_bundle_id: bundle.observation_bundle_id,
-      groups: scopes.map(({ observation_id }) => ({ observation_id, operations })),
-      client_request_id,
-    };
-    return call("submit_observed_operations", batch, expectedStatus);
-  };
-  const requestKey = crypto.randomUUID();
-  const first = await submit("timeout=30", requestKey, "accepted");
-  report("3. Edit both scopes in one transaction.", first, ["change_count", "after_version", "deduplicated"]);
-  const retry = await submit("timeout=30", requestKey, "accepted");
-  report("4. Send it again, as if the reply had been lost.", retry, ["after_version", "deduplicated"]);
-  const stale = await submit("timeout=1", crypto.randomUUID(), "rejected");
-  report("5. Send another edit, made against the old version.", stale, ["code", "current_version"]);
-
-  const { content } = await call("export_target", { target_file_id }, "ok");
-  const options = { headerOptions: FILE_HEADERS_ONLY };
-  const diff = createTwoFilesPatch(
-    `a/${FILENAME}`,
-    `b/${FILENAME}`,
-    SOURCE,
-    String(content),
-    undefined,
-    undefined,
-    options,
-  );
-  console.log(`\n6. Compare the stored text with the import.\n\n${diff.trimEnd()}`);
-  const replay = await call("replay", { target_file_id }, "success");
-  report("7. Replay the history from the import.", replay, [
-    "accepted_transactions_replayed",
-    "materialized_state_matches",
-  ]);
-}
-
-function report(step: string, reply: Reply, fields: string[]): void {
-  console.log(`\n${step}\n   ${reply.status}: ${fields.map((name) => `${name}=${reply[name]}`).join(", ")}`);
-}
-
-async function createKey({ url, adminToken }: Stack): Promise<string> {
-  const create = async (path: string, attributes: object): Promise<Reply> => {
-    const headers = { authorization: `Bearer ${adminToken}`, "content-type": "application/json" };
-    const response = await fetch(url + path, { method: "POST", headers, body: JSON.stringify(attributes) });
-    assert.equal(response.status, 201, `POST ${path} answered ${response.status}.`);
-    return response.json();
-  };
-  const { tenant_id } = await create("/admin/tenants", { name: "demo" });
-  return String((await create(`/admin/tenants/${tenant_id}/keys`, { name: "demo", profile: "full" })).key);
-}
-
-function callsThrough(client: ToolClient): Call {
-  return async (tool, args, expectedStatus) => {
-    const { text } = await client.call(tool, args);
-    const reply: Reply = JSON.parse(text);
-    assert.equal(reply.status, expectedStatus, `${tool} answered ${text}`);
-    return reply;
-  };
-}
+import { startStack } from "../local/stack.ts";
+import { showBatchEdit } from "./batch-edit.ts";
+import { openStage } from "./stage.ts";
+import { showTeamwork } from "./teamwork.ts";
 
 console.log("Starting the Worker and an empty embedded Postgres...");
 await using cleanup = new AsyncDisposableStack();
-const dataDir = await mkdtemp(join(tmpdir(), "patchdiff-demo-"));
-cleanup.defer(() => rm(dataDir, { recursive: true, force: true }));
-const stack = await startStack({ bundleDir: await buildBundle(), dataDir, port: 0, log: () => {} });
+const folder = await mkdtemp(join(tmpdir(), "patchdiff-demo-"));
+cleanup.defer(() => rm(folder, { recursive: true, force: true }));
+const stack = await startStack({
+  bundleDir: await buildBundle(),
+  dataDir: join(folder, "data"),
+  port: 0,
+  log: () => {},
+});
 cleanup.defer(stack.stop);
+const stage = await openStage(stack, cleanup);
 
-const client = await connectToolClient(stack.url, await createKey(stack));
-cleanup.defer(client.close);
-await showBatchEdit(callsThrough(client));
+console.log("\nOne agent, one file");
+await showBatchEdit(await stage.connect({ name: "demo", profile: "full" }));
+console.log("\n\nTwo agents, their branches and a runner");
+await showTeamwork(stage, join(folder, "runner"));

@@ -163,18 +163,23 @@ begin
 end $$;
 
 -- Holds every tool to the rules of branches, the target tools included. Call it with the branch locked.
-create function check_may_write(p_project text) returns void language plpgsql stable as $$
+-- `p_merged_store` is the branch that a changeset of main merges.
+create function check_may_write(p_project text, p_merged_store text default null) returns void language plpgsql stable as $$
 declare
   v_owner text := caller_setting('branch_owner');
   v_branch branches;
 begin
+  if caller_setting('runner') is not null then
+    raise 'a runner writes no file' using errcode = 'PD424';
+  end if;
   if p_project is null or not is_store(p_project) then
-    if v_owner is not null then
+    if v_owner is null then
+      return;
+    elsif p_merged_store is null or rules_in(caller_tenant(), p_project) -> 'auto_merge' = 'false' then
       raise 'this key writes only branches' using errcode = 'PD420';
     end if;
-    return;
   end if;
-  select * into v_branch from branches where store = p_project;
+  select * into v_branch from branches where store = coalesce(p_merged_store, p_project);
   if v_branch.closed then
     raise 'the branch is closed' using errcode = 'PD422';
   elsif v_branch.key_name <> v_owner then
@@ -225,6 +230,8 @@ begin
   update branches
      set state = v_branch.state, base_position = v_branch.base_position, position = v_branch.position,
          message = v_branch.message, review = v_branch.review, merge_changeset_id = v_branch.merge_changeset_id,
+         approval = case when v_branch.state = 'queued' then v_branch.approval end,
+         queued_at = case when v_branch.state = 'queued' then coalesce(queued_at, clock_timestamp()) end,
          revision = revision + 1, updated_at = now()
    where store = v_store;
   if v_branch.state in ('merged', 'discarded') then

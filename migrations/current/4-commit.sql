@@ -276,6 +276,8 @@ begin
       return true;
     elsif is_store(p_changeset ->> 'project') then
       return false;
+    elsif merge_is_unchecked(p_changeset ->> 'project', store_of(p_changeset), (p_changeset -> 'seen_position')::integer) then
+      return true;
     end if;
   end if;
   if p_changeset ? 'seen_position'
@@ -355,7 +357,7 @@ begin
     end if;
     -- A rejected commit leaves nothing on a target, so any key may log one.
     if p_changeset ->> 'status' <> 'rejected' or exists (select from unnest(v_files) where attempt is not null) then
-      perform check_may_write(p_changeset ->> 'project');
+      perform check_may_write(p_changeset ->> 'project', nullif(store_of(p_changeset), p_changeset ->> 'project'));
     end if;
     if p_files @> '[{"pinned": true}]' then
       v_files := array(select f from unnest(v_files) f where pinned is null);

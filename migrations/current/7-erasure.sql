@@ -79,6 +79,9 @@ begin
     perform blank_branches(p_tenant_id, array(
       select project from cloud_target_files where tenant_id = p_tenant_id and target_file_id = any (v_ids) and is_store(project)));
     perform blank_name_warnings(p_tenant_id, v_ids, v_project);
+    -- Any run's output may quote the file, and no result holds for the project without it.
+    perform lock_runs(p_tenant_id, v_project);
+    delete from check_runs where (tenant_id, project) = (p_tenant_id, v_project);
     delete from cloud_target_files where tenant_id = p_tenant_id and target_file_id = any (v_ids);
   end if;
   if not found then

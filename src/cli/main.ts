@@ -6,6 +6,7 @@ import { diffCommand } from "./commands/diff.ts";
 import { gitRemoteCommand } from "./commands/git-remote.ts";
 import { logCommand, showCommand } from "./commands/log.ts";
 import { revertCommand } from "./commands/revert.ts";
+import { runnerCommand } from "./commands/runner.ts";
 import { serveCommand } from "./commands/serve.ts";
 import { pullCommand, pushCommand } from "./commands/sync.ts";
 import { verifyCommand } from "./commands/verify.ts";
@@ -26,6 +27,7 @@ for (const command of [
   revertCommand,
   branchCommand,
   verifyCommand,
+  runnerCommand,
   adminCommand,
 ]) {
   program.addCommand(command);

@@ -13,7 +13,7 @@ export function folderLink({ project, at, branch }: View, folder = "", query?: Q
   return link("/files", { ...(branch ? { branch: idOfBranch(branch) } : { project, at }), folder, ...query });
 }
 
-export function branchLink(branch: BranchLabel, query?: Query): string {
+export function branchLink(branch: Pick<BranchLabel, "store">, query?: Query): string {
   return link(`/branches/${idOfBranch(branch)}`, query);
 }
 

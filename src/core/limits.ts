@@ -44,6 +44,9 @@ export const LIMITS = {
   bundleChars: 65_536,
   bundleReplyChars: 32_768,
   pageChars: 8000,
+  /** That one runner offers, or a project requires. */
+  checksPerProject: 32,
+  checkOutputBytes: MIB,
 } as const;
 
 /** The most that Neon's proxy takes in a request, or gives in a reply. */

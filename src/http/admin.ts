@@ -13,6 +13,8 @@ import {
 import { eraseTarget, eraseTenant } from "../service/access/erasure.ts";
 import { runAuditPass } from "../service/audit/pass.ts";
 import { auditQuery, auditRequest, listAudits, summarizePass } from "../service/audit/results.ts";
+import { changeRules, getRules, newRules } from "../service/branch/rules.ts";
+import { projectName } from "../service/names.ts";
 import { failure } from "../service/replies.ts";
 import { bearerToken } from "../web/auth.ts";
 import { parseBody, parseInput } from "../web/body.ts";
@@ -52,6 +54,19 @@ export const adminRoutes = new Hono<AppEnv>()
     const { tenant_id, key_id } = c.req.param();
     if (!(await revokeKey(c.var.database, tenant_id, key_id))) throw notFound("That tenant has no key with this id.");
     return c.body(null, 204);
+  })
+  .get("/tenants/:tenant_id/projects/:project/rules", async (c) => {
+    const { tenant_id, project } = c.req.param();
+    const rules = await getRules(c.var.database, tenant_id, parseInput(projectName, project));
+    if (!rules) throw notFound(NO_TENANT);
+    return c.json(rules);
+  })
+  .put("/tenants/:tenant_id/projects/:project/rules", async (c) => {
+    const { tenant_id, project } = c.req.param();
+    const wanted = await parseBody(c, newRules);
+    const rules = await changeRules(c.var.database, tenant_id, parseInput(projectName, project), wanted);
+    if (!rules) throw notFound(NO_TENANT);
+    return c.json(rules);
   })
   .delete("/tenants/:tenant_id", async (c) => {
     if (!(await eraseTenant(c.var.database, c.req.param("tenant_id")))) throw notFound(NO_TENANT);

@@ -30,13 +30,15 @@ import { requireKey } from "../web/auth.ts";
 import { parseBody, parseInput } from "../web/body.ts";
 import type { AppEnv } from "../web/context.ts";
 import { HttpFailure } from "../web/errors.ts";
+import { runnerRoutes } from "./runner.ts";
 
 export const v1Routes = new Hono<AppEnv>()
   .use(requireKey)
   .get("/key", (c) => {
-    const { tenant_id, project, path_prefix, name, branches_only } = c.var.caller.key;
-    return c.json({ tenant_id, project, path_prefix, name, branches_only } satisfies KeyScope);
+    const { tenant_id, project, path_prefix, name, branches_only, runner } = c.var.caller.key;
+    return c.json({ tenant_id, project, path_prefix, name, branches_only, runner } satisfies KeyScope);
   })
+  .route("/projects/:project/runner", runnerRoutes)
   .get("/projects/:project/files", async (c) => {
     const { deleted } = parseInput(filesRequest, c.req.query());
     const listing = await listProjectFiles(c.var.caller, viewIn(c), deleted);

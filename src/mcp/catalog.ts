@@ -1,6 +1,7 @@
 import type { Caller } from "../service/caller.ts";
 import type { Tool } from "./definition/tool.ts";
 import branch from "./tools/branch.ts";
+import check from "./tools/check.ts";
 import commit from "./tools/commit.ts";
 import commitBundle from "./tools/commit-bundle.ts";
 import exportTarget from "./tools/export-target.ts";
@@ -25,7 +26,7 @@ import submitObservedOperations from "./tools/submit-observed-operations.ts";
 import submitOperations from "./tools/submit-operations.ts";
 import submitReplacement from "./tools/submit-replacement.ts";
 
-const agent = [search, read, outline, commit, history, revert, branch];
+const agent = [search, read, outline, commit, history, revert, branch, check];
 const observed = [readTarget, findOccurrences, observeScope, submitObservedOperations, save, replay];
 const observedV2 = [readTarget, findOccurrences, listScopes, observeScopes, commitBundle];
 const onlyInFull = [
@@ -47,6 +48,8 @@ const PROFILE_TOOLS: Record<Caller["key"]["profile"], Tool[]> = {
 };
 
 /** Both what a key lists and what it may call. */
-export function toolsFor({ profile, read_only }: Caller["key"]): Tool[] {
-  return PROFILE_TOOLS[profile].filter((tool) => !read_only || tool.effect.startsWith("reads"));
+export function toolsFor({ profile, read_only, path_prefix }: Caller["key"]): Tool[] {
+  return PROFILE_TOOLS[profile].filter(
+    ({ effect }) => (!read_only || effect.startsWith("reads")) && (path_prefix === null || effect !== "runs"),
+  );
 }

@@ -63,7 +63,9 @@ async function run(tool: Tool, caller: Caller, sent: Arguments): Promise<{ reply
 }
 
 function isToolName({ key }: Caller, name: string): boolean {
-  return toolsFor({ ...key, profile: "full", read_only: false }).some(({ listing }) => listing.name === name);
+  return toolsFor({ ...key, profile: "full", read_only: false, path_prefix: null }).some(
+    ({ listing }) => listing.name === name,
+  );
 }
 
 function unavailable(name: string, tools: Tool[]): Failure {

@@ -1,4 +1,4 @@
-import type { Db } from "../store/database.ts";
+import type { Database, Db } from "../store/database.ts";
 import type { ApiKey } from "../store/keys.ts";
 
 export type ResponseMode = NonNullable<ApiKey["response_mode"]>;
@@ -8,6 +8,8 @@ export interface Caller {
   key: ApiKey;
   /** Sees only what the key may. */
   db: Db;
+  /** For the merge queue alone, which acts for whoever queued a branch. */
+  asOperator(): Database;
   responseMode: ResponseMode;
   /** Counted for the request's log line. */
   usage: { parses: number };

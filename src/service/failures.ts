@@ -69,6 +69,8 @@ export function failureOf(error: unknown): Failure {
       return failure("failed", "unauthorized", "The key is revoked or expired. Ask the operator for a new one.");
     case "version_withheld":
       return versionWithheld();
+    case "runner_key":
+      return failure("invalid_argument", "read_only_key", "A runner's key writes no file. Use another key.");
     case "branch_required":
     case "branch_not_yours":
     case "branch_closed":

@@ -4,7 +4,18 @@ import type { Db } from "./database.ts";
 import { asUuid, timestamp, valueRow } from "./rows.ts";
 
 /** Why a branch was sent back to `open`. */
-const review = z.looseObject({ code: z.string(), message: z.string().nullable() });
+const review = z.looseObject({ code: z.string(), message: z.string().nullable(), run_id: z.int().optional() });
+
+/** What the merge queue needs of the call that queued a branch, and how far it has got. */
+const approval = z.object({
+  key_id: z.string(),
+  /** The files that `keep` named, by id, since an update can move them. */
+  keep: z.string().array(),
+  tries: z.int(),
+  /** The position whose checks the queue awaits. */
+  trying: z.int().optional(),
+});
+export type Approval = z.infer<typeof approval>;
 
 export const branchRow = z.object({
   /** The hidden project that holds the files which the branch has written. */
@@ -20,6 +31,7 @@ export const branchRow = z.object({
   revision: z.int(),
   message: z.string().nullable(),
   review: review.nullable(),
+  approval: approval.nullable(),
   merge_changeset_id: z.string().nullable(),
   updated_at: timestamp,
   /** False if it reaches outside the caller's scope. `message` and `review` are then left out. */
@@ -62,7 +74,7 @@ export interface BranchWrite {
   revision?: number;
   /** In place of `revision`. `follows` is the store of the name's last branch. */
   open?: { name: string; base_position: number; position: number; follows?: string; max_open: number };
-  set?: Partial<Pick<Branch, "state" | "base_position" | "message" | "review" | "merge_changeset_id">>;
+  set?: Partial<Pick<Branch, "state" | "base_position" | "message" | "review" | "approval" | "merge_changeset_id">>;
   copies?: CopyLink[];
 }
 

@@ -49,6 +49,11 @@ export class Database implements Db {
     return lastRows(row, this.#send([[text, params]]));
   }
 
+  /** For acting as other keys, whose refusal must not count against this request's own. */
+  apart(): Database {
+    return new Database(this.#settings);
+  }
+
   /** Every query first checks that the key is still live, then sees only what the key may. */
   asKey(keyId: string): Db {
     return {

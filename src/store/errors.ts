@@ -4,6 +4,7 @@ import { z } from "zod";
 export type DatabaseErrorKind =
   | "key_refused"
   | "version_withheld"
+  | "runner_key"
   | "branch_required"
   | "branch_not_yours"
   | "branch_closed"
@@ -31,6 +32,7 @@ const KIND_OF_SQLSTATE: Record<string, DatabaseErrorKind> = {
   PD421: "branch_not_yours",
   PD422: "branch_closed",
   PD423: "branch_too_large",
+  PD424: "runner_key",
   PD500: "stored_text_damaged",
   "55P03": "lock_timeout",
   "23505": "lost_race",

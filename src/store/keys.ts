@@ -12,6 +12,7 @@ const apiKey = z.object({
   profile: z.enum(PROFILES),
   read_only: z.boolean(),
   branches_only: z.boolean(),
+  runner: z.boolean(),
   git_author: z.string().nullable(),
   project: z.string().nullable(),
   path_prefix: z.string().nullable(),
@@ -24,7 +25,9 @@ const apiKey = z.object({
 export type ApiKey = z.infer<typeof apiKey>;
 
 export type KeyAttributes = Pick<ApiKey, "name" | "profile" | "read_only"> &
-  Partial<Pick<ApiKey, "branches_only" | "git_author" | "project" | "path_prefix" | "response_mode" | "expires_at">>;
+  Partial<
+    Pick<ApiKey, "branches_only" | "runner" | "git_author" | "project" | "path_prefix" | "response_mode" | "expires_at">
+  >;
 
 export type KeyLookup = { hash: string } | { id: string };
 

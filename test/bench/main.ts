@@ -6,6 +6,7 @@ import { startCluster } from "../support/postgres.ts";
 import { applier } from "./applier.ts";
 import { audit } from "./audit.ts";
 import { branches } from "./branches.ts";
+import { checks } from "./checks.ts";
 import { concurrency } from "./concurrency.ts";
 import { gitHistory } from "./git/history.ts";
 import { gitTransfers } from "./git/transfers.ts";
@@ -31,6 +32,7 @@ const BENCHMARKS: Record<string, Benchmark> = {
   storage,
   "old-versions": oldVersions,
   branches,
+  checks,
   "git-transfers": gitTransfers,
   "start-up": startUp,
   rename,

@@ -6,7 +6,7 @@ import { FULL, newTarget, targetVia } from "../support/targets.ts";
 
 const service = useService();
 
-const AGENT = ["search", "read", "outline", "commit", "history", "revert", "branch"];
+const AGENT = ["search", "read", "outline", "commit", "history", "revert", "branch", "check"];
 const OBSERVED = ["read_target", "find_occurrences", "observe_scope", "submit_observed_operations", "save", "replay"];
 const OBSERVED_V2 = ["read_target", "find_occurrences", "list_scopes", "observe_scopes", "commit_bundle"];
 const ONLY_IN_FULL = [
@@ -20,7 +20,7 @@ const ONLY_IN_FULL = [
   "get_manifest_ledger",
 ];
 const EVERY_TOOL = [...new Set([...AGENT, ...OBSERVED, ...OBSERVED_V2, ...ONLY_IN_FULL])];
-const WRITERS = /^(submit_|commit|revert|save|initialize_)/;
+const WRITERS = /^(submit_|commit|revert|save|initialize_|check)/;
 
 async function toolsOf({ client }: Connection): Promise<Json[]> {
   return (await client.listTools()).tools.map((tool) => ({ ...tool, name: tool.name.replace(/^patchdiff_/, "") }));

@@ -6,7 +6,7 @@ import { promisify } from "node:util";
 import { expect, onTestFinished, test } from "vitest";
 import { packageRoot } from "../../infra/paths.ts";
 
-test("the demo edits, deduplicates, refuses and replays, then removes its data", async () => {
+test("the demo edits, deduplicates, refuses, replays, checks and merges, then removes its data", async () => {
   const TMPDIR = mkdtempSync(join(tmpdir(), "patchdiff-test-"));
   onTestFinished(() => rmSync(TMPDIR, { recursive: true }));
   const options = { cwd: packageRoot, env: { ...process.env, TMPDIR } };
@@ -19,6 +19,15 @@ test("the demo edits, deduplicates, refuses and replays, then removes its data",
     '+    return call("quote", parcel, timeout=30)',
     '+        return call("poll", code, timeout=30)',
     "success: accepted_transactions_replayed=1, materialized_state_matches=true",
+    "accepted: branch=ann, opened=true",
+    "accepted: branch=bob, opened=true",
+    "ok: state=failed, exit_code=1",
+    "ok: state=passed, exit_code=0",
+    "ok: branch=bob, state=queued",
+    "ok: branch=ann, state=queued",
+    "ok: branch=bob, state=merged",
+    "ok: branch=ann, state=merged",
   ]);
+  expect(stdout).toMatch(/FAILED a heavy parcel: got 35, expected 45.*kilos > 20.*name\.trim/s);
   expect(readdirSync(TMPDIR).filter((name) => name.startsWith("patchdiff"))).toEqual([]);
 }, 180_000);

@@ -20,7 +20,8 @@ const diffPage = paged.extend({
   behind: z.int(),
   files_changed: z.int(),
   message: z.string().nullish(),
-  review: z.looseObject({ code: z.string(), message: z.string().nullable() }).nullish(),
+  review: z.looseObject({ code: z.string(), message: z.string().nullable(), output: z.string().optional() }).nullish(),
+  checks: z.looseObject({ name: z.string(), state: z.string(), position: z.int().nullable() }).array().default([]),
   conflicts,
   diff: z.string(),
 });
@@ -55,7 +56,7 @@ const list = projectCommand("list")
   });
 
 const diff = projectCommand("diff")
-  .description("print a branch's net diff; its state, message, review and conflicts go to standard error")
+  .description("print a branch's net diff; its state, message, review, checks and conflicts go to standard error")
   .argument("<branch>")
   .action(async (name: string, options: ProjectOptions) => {
     const project = (await checkoutProject(options, ".")).on(name);
@@ -70,6 +71,8 @@ const diff = projectCommand("diff")
       `${name}: ${state}, by ${key_name}, at position ${position}. ${counted(files_changed, "file")}, ${behind} behind main.`,
       ...(message?.split("\n") ?? []).map((line) => `    ${line}`),
       ...(review ? `Last review (${review.code}): ${review.message ?? ""}`.split("\n") : []),
+      ...(review?.output?.trimEnd().split("\n") ?? []).map((line) => `    ${line}`),
+      ...first.checks.map((run) => `Check ${run.name}: ${run.state} at position ${run.position ?? position}`),
       ...first.conflicts.map(describeConflict),
     ];
     printNote(heading.map(printable).join("\n"));

@@ -11,11 +11,19 @@ interface Level {
 
 /** The `.gitignore` files of a folder without git. */
 export class IgnoreRules {
-  readonly #root: string;
+  readonly #textIn: (folder: string) => string | undefined;
   readonly #levels = new Map<string, Level[]>();
 
-  constructor(root: string) {
-    this.#root = root;
+  /** `textIn` gives a folder's `.gitignore`, if it has one. */
+  constructor(textIn: (folder: string) => string | undefined) {
+    this.#textIn = textIn;
+  }
+
+  static onDisk(root: string): IgnoreRules {
+    return new IgnoreRules((folder) => {
+      const file = join(root, folder, ".gitignore");
+      return existsSync(file) && statSync(file).isFile() ? readFileSync(file, "utf8") : undefined;
+    });
   }
 
   /** A folder's path ends in "/". */
@@ -47,9 +55,9 @@ export class IgnoreRules {
   }
 
   #read(folder: string): Level[] {
-    const file = join(this.#root, folder, ".gitignore");
-    if (!existsSync(file) || !statSync(file).isFile()) return [];
-    const patterns = ignore({ ignorecase: false, allowRelativePaths: true }).add(readFileSync(file, "utf8"));
+    const text = this.#textIn(folder);
+    if (text === undefined) return [];
+    const patterns = ignore({ ignorecase: false, allowRelativePaths: true }).add(text);
     return [{ patterns, folder }];
   }
 }

@@ -34,7 +34,7 @@ export class Listing {
     const tree = workTreeAt(root);
     if (tree && !tree.disownsFolder()) this.#askGit("", tree);
     else {
-      this.#rules = new IgnoreRules(root);
+      this.#rules = IgnoreRules.onDisk(root);
       if (existsSync(root)) this.#walk("");
     }
   }

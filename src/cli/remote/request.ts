@@ -13,9 +13,11 @@ export const failureSchema = z.looseObject({ status: z.string(), code: z.string(
 export type Failure = z.infer<typeof failureSchema>;
 
 /** Waits before another attempt, or says that there is to be none. */
-export async function backOff(attempt: number, askedMs: number = 0): Promise<boolean> {
+export async function backOff(attempt: number, askedMs: number = 0, signal?: AbortSignal | null): Promise<boolean> {
   if (attempt + 1 >= ATTEMPTS) return false;
-  await sleep(Math.min(LONGEST_DELAY_MS, Math.max(askedMs, FIRST_DELAY_MS * 2 ** attempt)));
+  await sleep(Math.min(LONGEST_DELAY_MS, Math.max(askedMs, FIRST_DELAY_MS * 2 ** attempt)), undefined, {
+    signal: signal ?? undefined,
+  });
   return true;
 }
 
@@ -27,12 +29,13 @@ async function patientFetch(url: string, init: RequestInit, repeatable = true): 
       // Read here, so that a reply cut short is tried again too.
       const body = await response.arrayBuffer();
       const passing = response.status === 429 || (repeatable && GATEWAY_FAILURES.includes(response.status));
-      if (passing && (await backOff(attempt, Number(response.headers.get("retry-after")) * 1000 || 0))) continue;
+      if (passing && (await backOff(attempt, Number(response.headers.get("retry-after")) * 1000 || 0, init.signal)))
+        continue;
       return new Response(body.byteLength > 0 ? body : null, response);
     } catch (error) {
       const cause = (error as Error).cause ?? error;
-      const hopeless = !repeatable || hasCode(cause, "ECONNREFUSED", "ENOTFOUND");
-      if (!hopeless && (await backOff(attempt))) continue;
+      const hopeless = !repeatable || init.signal?.aborted || hasCode(cause, "ECONNREFUSED", "ENOTFOUND");
+      if (!hopeless && (await backOff(attempt, 0, init.signal))) continue;
       const { code, message } = cause as NodeJS.ErrnoException;
       throw new Error(`Cannot reach ${new URL(url).origin} (${code ?? message}). Is the service running?`, { cause });
     }
@@ -43,13 +46,14 @@ export interface RequestOptions {
   method?: string;
   body?: object;
   repeatable?: boolean;
+  signal?: AbortSignal;
 }
 
 /** The body of a successful reply. */
 export async function request({ url, token }: Endpoint, path: string, options: RequestOptions = {}): Promise<string> {
-  const { body, method = body ? "POST" : "GET", repeatable } = options;
+  const { body, method = body ? "POST" : "GET", repeatable, signal } = options;
   const headers = { authorization: `Bearer ${token}`, "content-type": "application/json" };
-  const response = await patientFetch(url + path, { method, headers, body: JSON.stringify(body) }, repeatable);
+  const response = await patientFetch(url + path, { method, headers, body: JSON.stringify(body), signal }, repeatable);
   const text = await response.text();
   if (response.ok) return text;
   const failure = decodeJson(failureSchema, text);

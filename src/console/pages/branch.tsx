@@ -5,16 +5,19 @@ import { LIMITS } from "../../core/limits.ts";
 import { canonicalText } from "../../core/text/canonical.ts";
 import { requestKey } from "../../mcp/definition/fields.ts";
 import { branchAction } from "../../service/branch/actions.ts";
+import { afterQueue } from "../../service/branch/describe.ts";
 import { defaultMessage } from "../../service/branch/merge.ts";
 import type { Caller } from "../../service/caller.ts";
 import { activityFeed } from "../../service/console/activity.ts";
 import { type ListedBranch, netChangesOf, outlookOf } from "../../service/console/branches.ts";
+import { pipelineOf, runsOf } from "../../service/console/checks.ts";
 import { openBranchView } from "../../service/console/view.ts";
 import { storableText } from "../../service/names.ts";
 import { type Failure, isFailure } from "../../service/replies.ts";
 import type { AppEnv } from "../../web/context.ts";
 import { HttpFailure } from "../../web/errors.ts";
 import { AttemptList } from "../components/attempts.tsx";
+import { BranchChecks } from "../components/checks.tsx";
 import { Diff } from "../components/diff.tsx";
 import { Layout } from "../components/layout.tsx";
 import { KEEP_FIELD, Review } from "../components/review.tsx";
@@ -79,14 +82,16 @@ function causeOf({ code, failure_detail, position }: Failure, shownPosition: num
 export async function branchPage(c: Context<AppEnv>, refusal?: string): Promise<Response> {
   const { caller } = c.var;
   const { position: asked, ...from } = parseQuery(c, branchQuery);
-  const branch = await requireBranch(c);
+  const branch = await afterQueue(caller, () => requireBranch(c));
   const { project, name } = branch;
   const position = Math.min(asked ?? branch.position, branch.position);
   const isCurrent = position === branch.position;
-  const [changes, feed, review] = await Promise.all([
+  const [changes, feed, review, pipeline, runs] = await Promise.all([
     netChangesOf(caller, branch, position, from.file),
     activityFeed(caller, { project: branch.store }, { limit: ATTEMPTS_SHOWN }),
     isCurrent && !branch.closed && reviewOf(caller, branch),
+    pipelineOf(caller, project),
+    runsOf(caller, branch),
   ]);
   return c.html(
     <Layout caller={caller} title={name} section="Branches">
@@ -103,6 +108,7 @@ export async function branchPage(c: Context<AppEnv>, refusal?: string): Promise<
           <a href={branchLink(branch)}>Review it as it is now</a>
         </p>
       )}
+      <BranchChecks branch={branch} pipeline={pipeline} runs={runs} />
       {review}
       <h2 class="subhead">Its changes</h2>
       {changes.paths.length === 0 && <p class="card empty">No file differs from its base.</p>}

@@ -2,7 +2,9 @@ import type { Context } from "hono";
 import type { JSX } from "hono/jsx/jsx-runtime";
 import { z } from "zod";
 import { browseBranches, type ListedBranch } from "../../service/console/branches.ts";
+import { pipelinesOf } from "../../service/console/checks.ts";
 import type { AppEnv } from "../../web/context.ts";
+import { PipelineCard } from "../components/checks.tsx";
 import { Layout } from "../components/layout.tsx";
 import { NumberedPager } from "../components/pager.tsx";
 import { Text } from "../components/text.tsx";
@@ -32,6 +34,7 @@ export async function branchesPage(c: Context<AppEnv>): Promise<Response> {
   const { caller } = c.var;
   const { project, show, page } = parseQuery(c, branchesQuery);
   const branches = await browseBranches(caller, { project, states: STATES[show] }, page);
+  const pipelines = show === "open" ? await pipelinesOf(caller, project) : [];
   const other = show === "open" ? "closed" : "open";
   return c.html(
     <Layout caller={caller} title="Branches" section="Branches">
@@ -47,6 +50,9 @@ export async function branchesPage(c: Context<AppEnv>): Promise<Response> {
           </a>
         </p>
       </div>
+      {pipelines.map((pipeline) => (
+        <PipelineCard pipeline={pipeline} />
+      ))}
       {branches.items.length > 0 ? (
         <BranchList branches={branches.items} />
       ) : (

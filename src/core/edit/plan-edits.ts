@@ -25,7 +25,7 @@ export type EditRequest = {
   finders?: Finders;
   /** The comments and strings at the rev and at the head, if an edit has `code_only`. */
   prose?: { base: readonly Range[]; head: readonly Range[] };
-} & ({ edits: ProjectEdit[] } | { content: string });
+} & ({ edits: ProjectEdit[] } | { content: string; verbatim?: boolean });
 
 type Failed = { ok: false; failures: EditFailure[] };
 type Resolution = { ok: true; edits: ResolvedEdit[]; warnings: Warning[] } | Failed;
@@ -58,7 +58,7 @@ export function planEdits(
   const resolved =
     "edits" in request
       ? resolveEdits({ text: base.text, outline: outlineAtRev, prose: prose?.base, finders }, request.edits)
-      : resolveContent(base.text, request.content, base.version < timeline.version);
+      : resolveContent(base.text, request, base.version < timeline.version);
   if (!resolved.ok) return resolved;
   const { edits, warnings } = resolved;
   const own = changeOf(base.text, edits);
@@ -99,9 +99,13 @@ function failed(failures: EditFailure[]): Failed {
   return { ok: false, failures: failures.slice(0, MAX_FAILURES) };
 }
 
-function resolveContent(text: string, sent: string, isMerged: boolean): Resolution {
+function resolveContent(
+  text: string,
+  { content: sent, verbatim }: { content: string; verbatim?: boolean },
+  isMerged: boolean,
+): Resolution {
   // A model cannot see a BOM, so leaving it out is no request to remove it.
-  const content = (text[0] === BOM && sent[0] !== BOM ? BOM : "") + canonicalText(sent);
+  const content = (!verbatim && text[0] === BOM && sent[0] !== BOM ? BOM : "") + canonicalText(sent);
   const changed = diffTexts(text, content);
   // Joined hunks are copies of both texts, so they are made only where a merge needs them.
   const hunks = isMerged ? coarsenSplices(text, changed, MAX_MERGED_SPLICES) : changed;

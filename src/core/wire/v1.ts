@@ -8,9 +8,10 @@ export const keyScopeSchema = z.object({
   tenant_id: z.string(),
   project: z.string().nullable(),
   path_prefix: z.string().nullable(),
-  /** A service of release 0.1.0 sends neither. */
+  /** A service of release 0.1.0 sends none of these. */
   name: z.string().optional(),
   branches_only: z.boolean().optional(),
+  runner: z.boolean().optional(),
 });
 export type KeyScope = z.infer<typeof keyScopeSchema>;
 

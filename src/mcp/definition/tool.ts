@@ -9,8 +9,11 @@ import { inputSchemaOf, type JsonSchema } from "./json-schema.ts";
 
 const TOOL_PREFIX = "patchdiff_";
 
-/** What a tool does to files. A read-only key keeps the tools that read; one that also changes must refuse it that. */
-type Effect = "reads" | "reads and changes" | "adds" | "changes";
+/**
+ * What a tool does to files. A read-only key keeps the tools that read; one that also changes must refuse it that.
+ * One that runs them may show any of them, so a key with a path prefix lacks it.
+ */
+type Effect = "reads" | "reads and changes" | "adds" | "changes" | "runs";
 
 interface Definition<Input extends z.ZodType> {
   /** Without the prefix. */
@@ -48,7 +51,7 @@ export function defineTool<Input extends z.ZodType>(definition: Definition<Input
   const annotations =
     effect === "reads"
       ? { readOnlyHint: true, openWorldHint: false }
-      : { readOnlyHint: false, destructiveHint: effect !== "adds", openWorldHint: false };
+      : { readOnlyHint: false, destructiveHint: effect.endsWith("changes"), openWorldHint: false };
   const argumentsOf = (sent: Arguments): Arguments => normalize(sent, inputSchema, asText !== undefined) as Arguments;
   const text = (reply: Reply, sent: Arguments): string => {
     const call = { tool: TOOL_PREFIX + name, args: argumentsOf(sent) };

@@ -1,5 +1,5 @@
-// `commit`, `revert`, `branch` and `history`.
-import { type Call, type Fields, facts, inline, nextPage, plainText, quoted, word } from "./lines.ts";
+// `commit`, `revert`, `branch`, `check` and `history`.
+import { type Call, callText, type Fields, facts, inline, nextPage, plainText, quoted, word } from "./lines.ts";
 
 interface Receipt extends Fields {
   status: string;
@@ -43,6 +43,11 @@ export function branchText(result: Fields, call: Call): string[] {
   if ("files" in result) return receiptText(result as Receipt, call);
   const isEmpty = Array.isArray(result.branches) && result.branches.length === 0;
   return [...(isEmpty ? ["No branch is open."] : []), ...plainText(result, call)];
+}
+
+export function checkText({ output_chars: _chars, next_offset, ...result }: Fields, call: Call): string[] {
+  const next = callText(call, { offset: next_offset, rerun: undefined });
+  return [...plainText(result, call), ...(next_offset ? [`Cut: read on with ${next}`] : [])];
 }
 
 interface History extends Fields {

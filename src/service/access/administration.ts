@@ -29,6 +29,7 @@ export const newKey = z
     profile: z.enum(PROFILES).default("agent"),
     read_only: z.boolean().default(false),
     branches_only: z.boolean().default(false),
+    runner: z.boolean().default(false),
     git_author: displayName.regex(/^[^<>\s][^<>]* <[^<>\s]+>$/, "must be like Ann Lee <ann@example.com>").optional(),
     project: projectName.optional(),
     path_prefix: pathPrefix.optional(),
@@ -42,7 +43,12 @@ export const newKey = z
     const problem = branches_only ? branchNameProblem(name) : undefined;
     const message = `names this key's branch, and ${problem}. Choose another`;
     if (problem) context.addIssue({ code: "custom", path: ["name"], message });
-  });
+  })
+  .refine(({ runner, branches_only, path_prefix }) => !runner || (!branches_only && path_prefix === undefined), {
+    path: ["runner"],
+    message: "reads whole projects and writes no file. Leave out branches_only and path_prefix",
+  })
+  .transform((key) => ({ ...key, read_only: key.read_only || key.runner }));
 
 /** The only time that the secret exists outside its holder's hands. Undefined for an unknown tenant. */
 export async function issueKey(

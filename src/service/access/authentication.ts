@@ -25,7 +25,13 @@ export async function authenticate(
     if (!key) return undefined;
     knownKeys.set(cacheKey, key);
   }
-  return { key, db: database.asKey(key.key_id), responseMode: key.response_mode ?? defaultMode, usage: { parses: 0 } };
+  return {
+    key,
+    db: database.asKey(key.key_id),
+    asOperator: () => database.apart(),
+    responseMode: key.response_mode ?? defaultMode,
+    usage: { parses: 0 },
+  };
 }
 
 /** Free after any query made as the key; a request that made none pays for the check alone. */

@@ -1,5 +1,6 @@
-import type { Branch, BranchWrite } from "../../store/branches.ts";
+import { type Branch, type BranchWrite, loadBranchFiles } from "../../store/branches.ts";
 import type { Pushed } from "../../store/commit.ts";
+import { loadRules } from "../../store/merge-queue.ts";
 import type { Caller } from "../caller.ts";
 import type { State } from "../commit/state.ts";
 import { brokenBranchRule } from "../failures.ts";
@@ -10,10 +11,13 @@ import { type BranchName, branchTurn, guardOf, ownerFailure, storeOfNoBranch } f
 import { type Failure, failure, invalidArgument, isFailure, type Reply } from "../replies.ts";
 import type { Conflict } from "./conflicts.ts";
 import { type BranchCursor, branchNotFound, diffBranch, listBranches } from "./describe.ts";
-import { planMerge } from "./merge.ts";
+import { mergeTurn, planMerge } from "./merge.ts";
+import { advanceQueue } from "./queue.ts";
 import { planUpdate } from "./update.ts";
 
 export const ACTIONS = ["list", "diff", "update", "merge", "decline", "discard"] as const;
+
+const QUEUED_NOTE = "It lands once the required checks pass. The action diff shows the outcome.";
 
 export interface BranchRequest {
   action: (typeof ACTIONS)[number];
@@ -48,7 +52,7 @@ const WRITES: Record<
     if (base >= branch.base_position && base <= mainPosition) return planUpdate(caller, branch, base, changesetId);
     return { reply: invalidArgument(`update_to: Send a position from ${branch.base_position} to ${mainPosition}.`) };
   },
-  merge: (acting) => (acting.caller.key.branches_only ? propose(acting) : land(acting)),
+  merge,
   decline: ({ caller, request, branch }) => {
     const review = {
       code: "declined",
@@ -83,11 +87,12 @@ export async function branchAction(caller: Caller, request: BranchRequest): Prom
     request,
     intent: request.message ?? `${action} ${branch}`,
     load: { project, targets: [] },
-    // Merges of different branches contend for main's files.
-    turn: action === "merge" ? `merge ${project}` : branchTurn(name),
+    turn: action === "merge" ? mergeTurn(project) : branchTurn(name),
     refused: () => ({ project: storeOfNoBranch(project), files: [] }),
     decide: (recorded, changesetId) => decide({ caller, request, changesetId, recorded }, name, WRITES[action]),
   });
+  if (action === "merge" && reply.state === "queued")
+    await advanceQueue(caller.asOperator(), caller.key.tenant_id, project);
   return withAuthors(caller, reply);
 }
 
@@ -140,18 +145,33 @@ function restate(branch: Branch, set: NonNullable<BranchWrite["set"]>, fields: o
   };
 }
 
-function land({ caller, request, branch, mainPosition, changesetId, recorded }: Acting): Promise<Verdict> {
-  return planMerge(caller, branch, mainPosition, changesetId, request, recorded);
+/** Lands the branch, unless it must first be approved or pass checks. */
+async function merge(acting: Acting): Promise<Verdict> {
+  const { caller, request, branch, mainPosition, changesetId, recorded } = acting;
+  const { branches_only } = caller.key;
+  // What was approved, its message included, is not the proposer's to change.
+  if (branches_only && branch.state === "queued") return restate(branch, { state: "queued" }, { note: QUEUED_NOTE });
+  const [rules, landing] = await Promise.all([
+    loadRules(caller.db, branch.project),
+    planMerge(caller, branch, mainPosition, changesetId, request, recorded),
+  ]);
+  if (branches_only && !rules.auto_merge) return propose(acting, landing.reply);
+  return rules.required_checks.length === 0 || isFailure(landing.reply) ? landing : enqueue(acting, landing.reply);
 }
 
 /** Main may move before anyone approves, so what stands in the way now is told, and refuses nothing. */
-async function propose(acting: Acting): Promise<Verdict> {
-  const { request, branch } = acting;
-  const { reply } = await land(acting);
+function propose({ request, branch }: Acting, reply: Reply): Verdict {
   if (isFailure(reply) && (reply.code === "unresolved_conflict" || reply.status !== "rejected")) return { reply };
   const outlook = isFailure(reply)
     ? { conflicts: reply.conflicts, note: `It waits for approval, but cannot merge as it is. ${reply.failure_detail}` }
     : { conflicts: [], warnings: reply.warnings, note: "It waits for approval. The action diff shows the outcome." };
-  const state = branch.state === "queued" ? "queued" : "proposed";
-  return restate(branch, { state, message: request.message ?? branch.message }, outlook);
+  return restate(branch, { state: "proposed", message: request.message ?? branch.message }, outlook);
+}
+
+async function enqueue({ caller, request, branch, mainPosition }: Acting, { warnings }: Reply): Promise<Verdict> {
+  const { keep: paths = [], message = branch.message } = request;
+  const files = paths.length > 0 ? await loadBranchFiles(caller.db, branch.store, mainPosition) : [];
+  const keep = files.filter(({ placement }) => paths.includes(placement.path)).map((file) => file.target_file_id);
+  const approval = { tries: 0, ...branch.approval, key_id: caller.key.key_id, keep };
+  return restate(branch, { state: "queued", message, review: null, approval }, { warnings, note: QUEUED_NOTE });
 }

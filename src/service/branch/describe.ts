@@ -1,6 +1,8 @@
 import { z } from "zod";
-import { findBranch, type ListedBranch, listOpenBranches } from "../../store/branches.ts";
+import { type Branch, findBranch, type ListedBranch, listOpenBranches } from "../../store/branches.ts";
+import { pollRun } from "../../store/checks.ts";
 import type { Caller } from "../caller.ts";
+import { latestRuns, outputEnds, runFields } from "../check/results.ts";
 import { cursorOf, encodeCursor } from "../cursors.ts";
 import { storableText } from "../names.ts";
 import { netDiffPage } from "../project/net-diff.ts";
@@ -10,9 +12,12 @@ import type { BranchName } from "../project/write/workspace.ts";
 import { type Failure, failure, isFailure, type Reply } from "../replies.ts";
 import { leadingItems } from "../reply-size.ts";
 import { planMerge } from "./merge.ts";
+import { advanceQueue } from "./queue.ts";
 
 const BRANCHES_PER_PAGE = 100;
 const PAGE_BYTES = 24 * 1024;
+/** It shares a reply with a page of the diff. */
+const REVIEW_OUTPUT_CHARS = 3000;
 
 const count = z.int32().nonnegative();
 /** `name` pages the list. The rest pages a diff, which stays that of the `position` at its first page. */
@@ -48,7 +53,7 @@ export async function listBranches(caller: Caller, project: string, cursor: Bran
 }
 
 export async function diffBranch(caller: Caller, name: BranchName, cursor?: BranchCursor): Promise<Reply> {
-  const branch = await findBranch(caller.db, name.project, name.branch);
+  const branch = await afterQueue(caller, () => findBranch(caller.db, name.project, name.branch));
   if (!branch) return branchNotFound(name);
   const position = cursor?.position ?? branch.position;
   const span = { project: branch.store, from: 0, to: position, fromBase: true };
@@ -60,12 +65,34 @@ export async function diffBranch(caller: Caller, name: BranchName, cursor?: Bran
     ...summaryOf(branch),
     message: branch.message,
     ...(branch.merge_changeset_id && { changeset_id: branch.merge_changeset_id }),
-    review: branch.review,
+    review: await reviewOf(caller, branch),
     conflicts: await conflictsOf(caller, branch),
-    checks: [],
+    checks: (await latestRuns(caller.db, branch.store)).map(runFields),
     diff,
     next_cursor,
   };
+}
+
+/** Whoever waits for a queued branch also moves the queue on. With no runner, only the hourly cron would. */
+export async function afterQueue<Found extends Branch | undefined>(
+  caller: Caller,
+  find: () => Promise<Found>,
+): Promise<Found> {
+  const branch = await find();
+  if (branch?.state !== "queued") return branch;
+  await advanceQueue(caller.asOperator(), caller.key.tenant_id, branch.project);
+  return find();
+}
+
+/** A failed check's output stays with its run, where erasure and a key's scope apply to it. */
+async function reviewOf(caller: Caller, { review }: Branch): Promise<object | null> {
+  if (review?.run_id === undefined) return review;
+  const { run_id, ...rest } = review;
+  const [run, { output }] = await Promise.all([
+    pollRun(caller.db, run_id),
+    outputEnds(caller.db, run_id, REVIEW_OUTPUT_CHARS),
+  ]);
+  return run ? { ...rest, exit_code: run.exit_code, ...(run.cause && { cause: run.cause }), output } : rest;
 }
 
 /** What a merge would meet now, among the files that the caller sees. */

@@ -38,6 +38,11 @@ interface Merging {
   head: Target | undefined;
 }
 
+/** Merges of different branches contend for main's files. */
+export function mergeTurn(project: string): string {
+  return `merge ${project}`;
+}
+
 /** Decides the one changeset of main that lands a branch. It holds only if neither side has moved by then. */
 export async function planMerge(
   caller: Caller,
@@ -58,7 +63,7 @@ export async function planMerge(
   );
   if (unresolved.length > 0) return { reply: unresolvedFailure(unresolved) };
 
-  const planning = { db: caller.db, changesetId, strict: false, outline: outliner(caller) };
+  const planning = { db: caller.db, changesetId, strict: false, verbatim: true, outline: outliner(caller) };
   const planned: (FileToCheck & Merging)[] = [];
   const failures: Obstructed[] = [];
   for (const merging of mergings.filter(({ file }) => file.differs)) {

@@ -91,14 +91,16 @@ async function callRoute(key: string, route: string, { url, json, form }: RouteC
 }
 
 const ROWS = [
-  ...Object.entries(TOOL_ROWS).map(([name, { writes, calls }]) => ({
+  ...Object.entries(TOOL_ROWS).map(([name, { writes, users, calls }]) => ({
     name,
+    users,
     writes,
     needsBranch: false,
     requests: (caller: Holder, file: File) => calls(file).map((args) => () => callTool(caller, name, args)),
   })),
-  ...Object.entries(ROUTE_ROWS).map(([name, { writes, needsBranch, calls }]) => ({
+  ...Object.entries(ROUTE_ROWS).map(([name, { writes, users, needsBranch, calls }]) => ({
     name,
+    users,
     writes,
     needsBranch,
     requests: (caller: Holder, file: File) => calls(file).map((call) => () => callRoute(caller.key, name, call)),
@@ -132,7 +134,10 @@ test("every tool and route has a row", async () => {
 
 describe("keys that must not reach a file", () => {
   let tenantId: string;
-  let keys: Record<"owner" | "revoked" | "expired" | "readOnly" | "project" | "path" | "branchesOnly", Holder>;
+  let keys: Record<
+    "owner" | "revoked" | "expired" | "readOnly" | "project" | "path" | "branchesOnly" | "runner" | "siteRunner",
+    Holder
+  >;
   let files: Record<"besidePrefix" | "otherProject" | "noProject" | "onBranch", File>;
 
   beforeAll(async () => {
@@ -146,6 +151,8 @@ describe("keys that must not reach a file", () => {
       project: await make({ project: "site" }),
       path: await make({ path_prefix: "src" }),
       branchesOnly: await make({ name: "bot", branches_only: true }),
+      runner: await make({ runner: true }),
+      siteRunner: await make({ runner: true, project: "site" }),
     };
     // Both have been used, so the Worker has them in its cache.
     await service.admin("DELETE", `/admin/tenants/${tenantId}/keys/${keys.revoked.key_id}`);
@@ -160,7 +167,7 @@ describe("keys that must not reach a file", () => {
     };
   });
 
-  test.each(ROWS)("$name", async ({ name, writes, needsBranch, requests }) => {
+  test.each(ROWS)("$name", async ({ name, writes, users, needsBranch, requests }) => {
     const answers = (caller: Holder, file: File) => Promise.all(requests(caller, file).map((send) => send()));
     const all = Object.values(files);
     const before = await storedData(tenantId);
@@ -178,6 +185,10 @@ describe("keys that must not reach a file", () => {
       [keys.path, all],
       [keys.project, [files.besidePrefix, files.otherProject, files.onBranch]],
     ];
+    if (users === "runner") {
+      outsiders.push([await holder(await service.createTenant(), { runner: true }), all]);
+      outsiders.push([keys.siteRunner, all], [keys.owner, all]);
+    }
     for (const [caller, wanted] of outsiders) {
       for (const answer of (await Promise.all(wanted.map((file) => answers(caller, file)))).flat()) {
         expect(leaksIn(answer, all), `${answer.sent}\n${answer.text}`).toEqual([]);
@@ -185,8 +196,10 @@ describe("keys that must not reach a file", () => {
       }
     }
     if (writes) {
-      for (const answer of await answers(keys.readOnly, needsBranch ? files.onBranch : files.besidePrefix))
-        expect(succeeded(answer), answer.sent).toBe(false);
+      for (const caller of users === "runner" ? [keys.readOnly] : [keys.readOnly, keys.runner]) {
+        for (const answer of await answers(caller, needsBranch ? files.onBranch : files.besidePrefix))
+          expect(succeeded(answer), answer.sent).toBe(false);
+      }
     }
     expect(await storedData(tenantId)).toEqual(before);
 
@@ -211,7 +224,7 @@ describe("keys that must not reach a file", () => {
 
     // The row is a real way in: it works for a key with the right.
     const [first] = requests(
-      writes ? keys.path : keys.readOnly,
+      keys[users ?? (writes ? "path" : "readOnly")],
       await makeFile(keys.owner, "app", `src/${crypto.randomUUID()}.py`, "open", needsBranch ? "inside" : undefined),
     );
     const allowed = (await first?.()) as Answer;

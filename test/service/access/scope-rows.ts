@@ -32,7 +32,9 @@ const groups = (file: File) => [{ observation_id: file.bundle.observationId, ope
 const inProject = ({ project, branch }: File, calls: object[]) =>
   project ? calls.map((call) => ({ project, branch, ...call })) : [];
 
-type ToolRow = { writes?: true; calls(file: File): Json[] };
+/** Who may use a row, if not the keys that `writes` implies. */
+type Users = "owner" | "runner";
+type ToolRow = { writes?: true; users?: Users; calls(file: File): Json[] };
 
 /** Each tool's ways to reach a file. The first call must succeed for the file's owner. */
 export const TOOL_ROWS: Record<string, ToolRow> = {
@@ -89,6 +91,11 @@ export const TOOL_ROWS: Record<string, ToolRow> = {
         ["list", "diff", "update", "merge", "decline", "discard"].map((action) => ({ action })),
       ),
   },
+  check: {
+    writes: true,
+    users: "owner",
+    calls: (f) => inProject(f, [{}, { name: "test", paths: [`${f.path}x`] }, { name: "test", paths: [f.path, "x"] }]),
+  },
   revert: {
     writes: true,
     calls: (f) =>
@@ -132,9 +139,18 @@ export const TOOL_ROWS: Record<string, ToolRow> = {
 };
 
 export type RouteCall = { url: string; json?: object; form?: Record<string, string> };
-type RouteRow = { writes?: true; needsBranch?: true; calls(file: File): RouteCall[] };
+type RouteRow = { writes?: true; users?: Users; needsBranch?: true; calls(file: File): RouteCall[] };
 
 const urls = (make: (file: File) => string[]): RouteRow => ({ calls: (f) => make(f).map((url) => ({ url })) });
+const RUNNER = { runner_id: crypto.randomUUID() };
+const LEASE = { lease_id: crypto.randomUUID() };
+const asRunner = (route: string, body: (file: File) => object): Record<string, RouteRow> => ({
+  [`POST /v1/projects/:project/runner/${route}`]: {
+    writes: true,
+    users: "runner",
+    calls: (f) => [{ url: `/v1/projects/${f.project}/runner/${route}`, json: body(f) }],
+  },
+});
 const entriesCursor = (f: File) =>
   Buffer.from(JSON.stringify({ target: f.id, after: 0, through: f.version })).toString("base64url");
 
@@ -190,6 +206,11 @@ export const ROUTE_ROWS: Record<string, RouteRow> = {
       return f.project ? [{ url: `/v1/projects/${f.project}/git/push`, json }] : [];
     },
   },
+  ...asRunner("claim", () => ({ ...RUNNER, checks: ["test"] })),
+  ...asRunner("texts", (f) => ({ files: [{ id: f.id, version: f.version }] })),
+  ...asRunner("renew", () => ({ ...RUNNER, ...LEASE })),
+  ...asRunner("report", () => ({ ...LEASE, position: 1, exit_code: 0, output: "" })),
+  ...asRunner("leave", () => RUNNER),
   "GET /console": urls(() => ["/console"]),
   "GET /console/connect": urls(() => ["/console/connect"]),
   "GET /console/audit": urls(() => ["/console/audit"]),

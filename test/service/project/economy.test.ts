@@ -41,7 +41,7 @@ test("20 scopes in five files take one read and one commit", async ({ annotate }
 
 test("a new key lists its tools in under 12,500 bytes", async ({ annotate }) => {
   const listed = await (await newProject(service)).client.listTools();
-  const names = ["search", "read", "outline", "commit", "history", "revert", "branch"];
+  const names = ["search", "read", "outline", "commit", "history", "revert", "branch", "check"];
   expect(listed.tools.map(({ name }) => name)).toEqual(names.map((name) => `patchdiff_${name}`));
   await annotate(`${bytesOf(listed)} bytes`);
   expect(bytesOf(listed)).toBeLessThan(12_500);

@@ -3,6 +3,7 @@ import { printResult } from "../../terminal/output.ts";
 import { jsonOption, wholeNumber } from "../options.ts";
 import { auditsCommand } from "./audits.ts";
 import { keysCommand } from "./keys.ts";
+import { rulesCommand } from "./rules.ts";
 import { eraseCommand, tenantsCommand } from "./tenants.ts";
 
 const migrateCommand = new Command("migrate")
@@ -19,9 +20,10 @@ const migrateCommand = new Command("migrate")
   });
 
 export const adminCommand = new Command("admin")
-  .description("manage tenants, keys, audits and the schema")
+  .description("manage tenants, keys, rules, audits and the schema")
   .addCommand(tenantsCommand)
   .addCommand(keysCommand)
+  .addCommand(rulesCommand)
   .addCommand(auditsCommand)
   .addCommand(eraseCommand)
   .addCommand(migrateCommand);

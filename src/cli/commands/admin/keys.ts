@@ -13,6 +13,7 @@ interface KeyOptions extends AdminOptions {
   profile?: string;
   readOnly?: boolean;
   branchesOnly?: boolean;
+  runner?: boolean;
   gitAuthor?: string;
   project?: string;
   pathPrefix?: string;
@@ -37,6 +38,7 @@ const create = operatorCommand("create")
   .option("--branches-only", "it works on a branch named after it, and cannot write main")
   .option("--read-only", "without the tools that write")
   .option("--git-author <author>", "its commits' author in git, as 'Name <address>'")
+  .option("--runner", "for `patchdiff runner`: it reads files and reports the results of checks")
   .option("--project <name>", "the only project that it sees")
   .option("--path-prefix <folder>", "the only folder that it sees")
   .option("--response-mode <mode>", "text (best for a model), detailed (JSON, the default) or compact")
@@ -47,6 +49,7 @@ const create = operatorCommand("create")
       profile: options.profile,
       read_only: options.readOnly,
       branches_only: options.branchesOnly,
+      runner: options.runner,
       git_author: options.gitAuthor,
       project: options.project,
       path_prefix: options.pathPrefix,

@@ -21,6 +21,8 @@ export interface Planning {
   db: Db;
   changesetId: string;
   strict: boolean;
+  /** Whether `content` is a stored text, and so means it if it lacks a BOM. */
+  verbatim?: boolean;
   outline: Outliner;
   /** For entries with edits. */
   finders?: Finders;
@@ -104,7 +106,7 @@ async function planOnSteps(
     strict,
     finders,
     prose: read?.prose,
-    ...(content === undefined ? { edits: edits ?? [] } : { content }),
+    ...(content === undefined ? { edits: edits ?? [] } : { content, verbatim: planning.verbatim }),
   };
   const plan = planEdits(target, request, outline);
   if (!plan.ok) return refused(...plan.failures.map((failure) => ({ path, ...failure })));

@@ -1,0 +1,96 @@
+-- A project's rules, and what the merge queue needs. src/service/branch/queue.ts decides each of its steps.
+
+create policy in_reach on project_rules
+  using (tenant_id = caller_tenant() and caller_reaches(project, caller_setting('path_prefix')));
+
+create function rules_in(p_tenant_id uuid, p_project text) returns jsonb language sql stable
+return coalesce((select jsonb_build_object('required_checks', required_checks, 'auto_merge', auto_merge)
+                   from project_rules where (tenant_id, project) = (p_tenant_id, p_project)),
+                '{"required_checks": [], "auto_merge": false}');
+
+create function rules_lock(p_tenant_id uuid, p_project text) returns bigint language sql immutable
+return hashtextextended('rules ' || p_tenant_id || p_project, 0);
+
+-- These two are the operator's, and give null for an unknown tenant.
+create function get_rules(p_tenant_id uuid, p_project text) returns jsonb
+language sql stable security definer set search_path = public, pg_temp as $$
+  select rules_in(tenant_id, p_project) from tenants where tenant_id = p_tenant_id
+$$;
+
+create function set_rules(p_tenant_id uuid, p_project text, p_rules jsonb) returns jsonb
+language sql security definer set search_path = public, pg_temp as $$
+  select pg_advisory_xact_lock(rules_lock(p_tenant_id, p_project));
+  insert into project_rules (tenant_id, project, required_checks, auto_merge)
+  select t.tenant_id, p_project, r.required_checks, r.auto_merge
+    from tenants t, jsonb_populate_record(null::project_rules, p_rules) r where t.tenant_id = p_tenant_id
+  on conflict (tenant_id, project) do update set required_checks = excluded.required_checks, auto_merge = excluded.auto_merge;
+  select get_rules(p_tenant_id, p_project);
+$$;
+
+-- Whether a merge would leave main with a tree that has not passed the checks which are required now. Call it with
+-- the branch locked. It holds the rules still until the merge has committed, as `seen_position` holds main.
+create function merge_is_unchecked(p_project text, p_store text, p_seen_position integer) returns boolean
+language plpgsql security definer set search_path = public, pg_temp as $$
+begin
+  perform pg_advisory_xact_lock_shared(rules_lock(caller_tenant(), p_project));
+  return exists (
+    select from project_rules r, unnest(required_checks) required, branches b
+     where (r.tenant_id, r.project, b.store) = (caller_tenant(), p_project, p_store)
+       and (b.state = 'queued' and b.base_position = p_seen_position
+            and (current_run(p_store, required, '{}', true)).state = 'passed') is not true);
+end $$;
+
+create function load_queue(p_project text) returns jsonb language sql stable as $$
+  select jsonb_build_object('branch', describe_branch(b), 'main_position', project_position(p_project),
+                            'rules', rules_in(tenant_id, p_project))
+    from branches b where project = p_project and state = 'queued' order by queued_at, store limit 1
+$$;
+
+-- The runs that decide on a queued branch as it is now, starting those that it lacks. A failure from before it was
+-- queued gets another run, so that asking again helps against a flaky check.
+create function required_runs(p_store text, p_names text[]) returns setof jsonb
+language plpgsql security definer set search_path = public, pg_temp as $$
+declare
+  v_branch branches;
+  v_name text;
+  v_run check_runs;
+  v_patience constant interval := '10 minutes';
+begin
+  perform lock_runs(caller_tenant(), main_of(p_store));
+  perform expire_leases(main_of(p_store));
+  select * into v_branch from branches
+   where tenant_id = caller_tenant() and store = p_store and state = 'queued' and caller_sees_runs(project);
+  if not found then
+    return;
+  end if;
+  foreach v_name in array p_names loop
+    -- The unfinished first: a run that ends between the two is then seen at least once.
+    v_run := current_run(p_store, v_name, '{}', false);
+    v_run := coalesce((select r from current_run(p_store, v_name, '{}', true) r
+                        where r.state = 'passed' or r.finished_at >= v_branch.queued_at), v_run);
+    if v_run.run_id is null then
+      insert into check_runs (tenant_id, project, source, name, paths)
+      values (caller_tenant(), v_branch.project, p_store, v_name, '{}') returning * into v_run;
+    end if;
+    return next describe_run(v_run) || jsonb_build_object('forsaken',
+      v_run.state = 'queued' and v_branch.queued_at < now() - v_patience
+      and v_name <> all (offered_checks(v_branch.project, now() - v_patience)));
+  end loop;
+end $$;
+
+-- Changes only a branch's state, unless it has moved. No key is needed, since the approver's may be gone.
+create function restate_branch(p_write jsonb) returns void language plpgsql set lock_timeout = '4s' as $$
+declare
+  v_changeset jsonb := jsonb_build_object('status', 'recorded', 'branch', p_write);
+begin
+  perform lock_branch(v_changeset);
+  if not branch_has_moved(v_changeset) then
+    perform write_branch(v_changeset);
+  end if;
+end $$;
+
+-- For the cron.
+create function list_queues() returns table (tenant_id uuid, project text)
+language sql stable security definer set search_path = public, pg_temp as $$
+  select tenant_id, project from branches where state = 'queued' group by 1, 2 order by min(updated_at) limit 100
+$$;

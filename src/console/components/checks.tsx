@@ -1,0 +1,112 @@
+import type { JSX } from "hono/jsx/jsx-runtime";
+import { CAUSES } from "../../service/check/results.ts";
+import type { ListedBranch } from "../../service/console/branches.ts";
+import type { Pipeline, ShownRun } from "../../service/console/checks.ts";
+import { branchLink } from "../links.ts";
+import { counted, inWords, momentOf } from "../text/format.ts";
+import { Revealed, Text } from "./text.tsx";
+
+const QUEUED_SHOWN = 20;
+const BADGES: Record<ShownRun["state"], string> = {
+  queued: "badge",
+  running: "badge accent",
+  passed: "badge good",
+  failed: "badge bad",
+};
+
+/** A project's rules, runners and merge queue. */
+export function PipelineCard({ pipeline }: { pipeline: Pipeline }): JSX.Element {
+  const { project, queue } = pipeline;
+  return (
+    <section class="card padded stack tight">
+      <h2>
+        Checks of <Text value={project} max={80} />
+      </h2>
+      <Setup pipeline={pipeline} />
+      {queue.length > 0 && (
+        <ol class="queue">
+          {queue.slice(0, QUEUED_SHOWN).map((branch, index) => (
+            <li class="row">
+              <span class={index === 0 ? "badge accent" : "badge"}>{index === 0 ? "Its turn" : `${index} ahead`}</span>
+              <a href={branchLink(branch)}>
+                <Text value={branch.name} />
+              </a>
+              <span class="facts">queued {momentOf(branch.queued_at)}</span>
+            </li>
+          ))}
+          {queue.length > QUEUED_SHOWN && <li class="muted">and {queue.length - QUEUED_SHOWN} more</li>}
+        </ol>
+      )}
+    </section>
+  );
+}
+
+/** Nothing, for a project that makes no use of checks. */
+export function BranchChecks(props: {
+  branch: ListedBranch;
+  pipeline: Pipeline;
+  runs: ShownRun[];
+}): JSX.Element | null {
+  const { branch, pipeline, runs } = props;
+  const isInUse = !branch.closed && pipeline.runners.length + pipeline.rules.required_checks.length > 0;
+  if (!isInUse && runs.length === 0) return null;
+  const ahead = pipeline.queue.findIndex(({ store }) => store === branch.store);
+  return (
+    <section class="card padded stack tight">
+      <h2>Checks</h2>
+      {!branch.closed && <Setup pipeline={pipeline} />}
+      {ahead >= 0 && (
+        <p class="notice">
+          It is in the merge queue, with {ahead > 0 ? ahead : "none"} ahead of it, and lands if the required checks
+          pass.
+        </p>
+      )}
+      {runs.map((run) => (
+        <RunResult run={run} isCurrent={(run.position ?? branch.position) === branch.position} />
+      ))}
+    </section>
+  );
+}
+
+function Setup({ pipeline: { rules, runners } }: { pipeline: Pipeline }): JSX.Element {
+  const offered = [...new Set(runners.flatMap(({ checks }) => checks))].sort();
+  const unserved = rules.required_checks.filter((name) => !offered.includes(name));
+  return (
+    <p class="facts row">
+      {runners.length > 0 ? (
+        <span class="badge good">{counted(runners.length, "runner")} alive</span>
+      ) : (
+        <span class={unserved.length > 0 ? "badge bad" : "badge"}>No runner is alive</span>
+      )}
+      {offered.length > 0 && <span>Offered: {offered.join(", ")}</span>}
+      {runners.length > 0 && unserved.length > 0 && (
+        <span class="badge bad">No runner offers {unserved.join(", ")}</span>
+      )}
+      <span>A merge needs {rules.required_checks.join(", ") || "no check"}</span>
+      {rules.auto_merge && <span>Proposals need no approval</span>}
+    </p>
+  );
+}
+
+function RunResult({ run, isCurrent }: { run: ShownRun; isCurrent: boolean }): JSX.Element {
+  const { name, state, exit_code, cause, output } = run;
+  return (
+    <details class="run" open={state === "failed" && isCurrent}>
+      <summary>
+        <span class={isCurrent ? BADGES[state] : "badge"}>{inWords(state)}</span> <strong>{name}</strong>{" "}
+        <span class="facts">
+          {exit_code ? `Exit code ${exit_code}. ` : ""}
+          {cause && `${CAUSES[cause]} `}
+          {!isCurrent && "From before the branch's latest changes."}
+        </span>
+      </summary>
+      {output === "" ? (
+        <p class="muted">No output.</p>
+      ) : (
+        <pre dir="ltr">
+          <Revealed text={output} />
+        </pre>
+      )}
+    </details>
+  );
+}

@@ -1,0 +1,50 @@
+import { LIMITS } from "../../core/limits.ts";
+import { advanceCodePoints, codePointLength, headOf } from "../../core/text/offsets.ts";
+import { listLatestRuns, loadOutput, type Run } from "../../store/checks.ts";
+import type { Db } from "../../store/database.ts";
+
+/** Test tools end with their summary, so the end gets the larger share. */
+const HEAD_SHARE = 0.3;
+const GAP_CHARS = 100;
+
+export const CAUSES: Record<NonNullable<Run["cause"]>, string> = {
+  timeout: "The command ran past the runner's time limit, and was ended.",
+  killed: "The command was killed before it could give an exit code.",
+  not_started: "The runner could not start the command.",
+  runner_lost: "Three runners in turn fell silent during this run.",
+};
+
+export type RunFields = Pick<Run, "name" | "state" | "position" | "exit_code"> & { cause?: Run["cause"] };
+
+export function runFields({ name, state, position, exit_code, cause }: Run): RunFields {
+  return { name, state, position, exit_code, ...(cause && { cause }) };
+}
+
+export interface Output {
+  output: string;
+  output_chars: number;
+  /** Where what was left out starts. */
+  next_offset: number | null;
+}
+
+/** The start and the end of a run's output, within `maxChars`. */
+export async function outputEnds(db: Db, runId: number, maxChars: number): Promise<Output> {
+  const { part = "", tail = "", total = 0 } = (await loadOutput(db, runId, 0, maxChars)) ?? {};
+  if (total <= maxChars) return { output: part, output_chars: total, next_offset: null };
+  const headChars = Math.floor(maxChars * HEAD_SHARE);
+  const tailChars = maxChars - headChars - GAP_CHARS;
+  const gap = `\n[${total - headChars - tailChars} characters left out, from offset ${headChars}]\n`;
+  const output = headOf(part, headChars) + gap + tail.slice(advanceCodePoints(tail, tail.length, -tailChars));
+  return { output, output_chars: total, next_offset: headChars };
+}
+
+export async function outputPage(db: Db, runId: number, offset: number): Promise<Output> {
+  const { part = "", total = 0 } = (await loadOutput(db, runId, offset, LIMITS.pageChars)) ?? {};
+  const end = offset + codePointLength(part);
+  return { output: part, output_chars: total, next_offset: end < total ? end : null };
+}
+
+/** The newest run of each check on a whole branch. A result holds for its `position`, which may be an earlier one. */
+export function latestRuns(db: Db, store: string): Promise<Run[]> {
+  return listLatestRuns(db, store, LIMITS.checksPerProject);
+}

@@ -1,0 +1,72 @@
+import { z } from "zod";
+import { type BranchWrite, branchRow } from "./branches.ts";
+import { runRow } from "./checks.ts";
+import type { Db } from "./database.ts";
+import { asUuid, timestamp, valueRow } from "./rows.ts";
+
+const rulesRow = z.object({ required_checks: z.string().array(), auto_merge: z.boolean() });
+export type Rules = z.infer<typeof rulesRow>;
+
+/** For the operator. Null for an unknown tenant. */
+export async function getRules(db: Db, tenantId: string, project: string): Promise<Rules | null> {
+  const params = [asUuid(tenantId), project];
+  return (await db.query(valueRow(rulesRow.nullable()), "select get_rules($1, $2) as value", params))[0] ?? null;
+}
+
+/** The same. */
+export async function setRules(db: Db, tenantId: string, project: string, rules: Rules): Promise<Rules | null> {
+  const params = [asUuid(tenantId), project, JSON.stringify(rules)];
+  return (await db.query(valueRow(rulesRow.nullable()), "select set_rules($1, $2, $3) as value", params))[0] ?? null;
+}
+
+export async function loadRules(db: Db, project: string): Promise<Rules> {
+  const [rules] = await db.query(valueRow(z.unknown()), "select rules_in(caller_tenant(), $1) as value", [project]);
+  return rulesRow.parse(rules);
+}
+
+const queueHead = z.object({ branch: branchRow, main_position: z.int(), rules: rulesRow });
+export type QueueHead = z.infer<typeof queueHead>;
+
+/** The branch whose turn it is, if any is queued. */
+export async function loadQueueHead(db: Db, project: string): Promise<QueueHead | undefined> {
+  const [head] = await db.query(valueRow(queueHead.nullable()), "select load_queue($1) as value", [project]);
+  return head ?? undefined;
+}
+
+const queued = z.object({ store: z.string(), name: z.string(), queued_at: timestamp });
+export type Queued = z.infer<typeof queued>;
+
+export function listQueued(db: Db, project: string): Promise<Queued[]> {
+  const text =
+    "select store, name, queued_at from branches where project = $1 and state = 'queued' order by queued_at, store";
+  return db.query(queued, text, [project]);
+}
+
+/** Those with a rule or a live runner. */
+export function listProjectsWithChecks(db: Db, limit: number): Promise<string[]> {
+  return db.query(
+    valueRow(z.string()),
+    `select project as value from project_rules where auto_merge or required_checks <> '{}'
+      union select project from runners where alive_until > now() order by 1 limit $1`,
+    [limit],
+  );
+}
+
+/** `forsaken` is one that has waited too long for a runner. */
+const requiredRun = runRow.extend({ forsaken: z.boolean() });
+export type RequiredRun = z.infer<typeof requiredRun>;
+
+/** Starts those that are missing. Empty if the branch has left the queue. */
+export function requireRuns(db: Db, store: string, names: string[]): Promise<RequiredRun[]> {
+  return db.query(valueRow(requiredRun), "select required_runs($1, $2) as value", [store, names]);
+}
+
+/** Does nothing if the branch has moved. */
+export async function restateBranch(db: Db, write: BranchWrite): Promise<void> {
+  await db.query(z.unknown(), "select restate_branch($1)", [JSON.stringify(write)]);
+}
+
+/** The projects, of all tenants, that have a queued branch. */
+export function listQueues(db: Db): Promise<{ tenant_id: string; project: string }[]> {
+  return db.query(z.object({ tenant_id: z.string(), project: z.string() }), "select * from list_queues()");
+}

@@ -1,0 +1,252 @@
+import { expect, onTestFinished, test } from "vitest";
+import { useService } from "../../support/service.ts";
+import { ruledProject, steppedRunner } from "../check/support.ts";
+import { overtaken, swap } from "../project/support.ts";
+
+const service = useService();
+const FILES = { "a.txt": "a\n", "b.txt": "b\n", "c.json": '{\n"x": 1,\n"y": 2,\n"z": 3,\n"w": 4\n}\n' };
+const TESTED = { required_checks: ["test"] };
+
+async function queueing(rules: object = TESTED, files: Record<string, string> = FILES) {
+  const project = await ruledProject(service, files, rules);
+  const runner = await steppedRunner(service, project.tenantId, ["test", "lint"]);
+  async function queued(name: string, path = "a.txt", content = `${name}\n`) {
+    const branch = project.on(name);
+    await branch.change(path, { content });
+    expect(await branch.act("merge")).toMatchObject({ status: "ok", state: "queued" });
+    return branch;
+  }
+  /** From the table, since `diff` would move the queue on. */
+  const stateOf = async (name: string) =>
+    (await service.sql("select state from branches where tenant_id = $1 and name = $2", [project.tenantId, name]))[0]
+      .state;
+  const touchMain = () => project.owner.land([{ path: `${crypto.randomUUID()}.txt`, content: "" }]);
+  return { ...project, runner, queued, stateOf, touchMain };
+}
+
+test("the rules are read, replaced and checked", async () => {
+  const route = `/admin/tenants/${await service.createTenant()}/projects/app/rules`;
+  expect((await service.admin("GET", route)).body).toEqual({ required_checks: [], auto_merge: false });
+  await service.admin("PUT", route, { required_checks: ["test", "test"], auto_merge: true });
+  expect((await service.admin("GET", route)).body).toEqual({ required_checks: ["test"], auto_merge: true });
+  for (const bad of [{ required_checks: ["a b"] }, { required_checks: "test" }, { automerge: true }])
+    expect((await service.admin("PUT", route, bad)).status).toBe(400);
+  for (const id of [crypto.randomUUID(), "x"])
+    expect((await service.admin("PUT", `/admin/tenants/${id}/projects/app/rules`, {})).status).toBe(404);
+});
+
+test("an approved branch is updated, checked and landed, with the approval's message", async () => {
+  const { owner, runner, bot, touchMain, stateOf } = await queueing({ required_checks: ["test", "lint"] });
+  const ann = await bot("ann");
+  await ann.change("a.txt", { content: "ann\n" });
+  expect(await ann.act("merge", { message: "Proposed" })).toMatchObject({ state: "proposed" });
+  expect((await runner.claim()).run).toBeNull();
+  await touchMain();
+  const approval = { action: "merge", branch: "ann", message: "Approved", client_request_id: "k" };
+  expect(await owner.call("branch", approval)).toMatchObject({ state: "queued" });
+  expect(await ann.act("merge", { message: "Swapped" })).toMatchObject({ state: "queued" });
+
+  const run = await runner.take();
+  expect(run.files).toHaveLength(4);
+  await runner.report(run);
+  expect(await stateOf("ann")).toBe("queued");
+  await runner.answer();
+  expect(await stateOf("ann")).toBe("merged");
+  expect((await owner.call("history")).changes[0]).toMatchObject({
+    intent: "Approved",
+    key_name: "ann",
+    merged_by: "agent",
+  });
+  expect(await owner.call("branch", approval)).toMatchObject({ state: "queued", deduplicated: true });
+});
+
+test("auto_merge lets a key land its own branch, and still write nothing else of main", async () => {
+  const { owner, bot, setRules, runner } = await queueing({ auto_merge: true });
+  const [ann, bob] = [await bot("ann"), await bot("bob")];
+  await ann.change("a.txt", { content: "ann\n" });
+  expect(await bob.act("merge", { branch: "ann" })).toMatchObject({ code: "branch_not_yours" });
+  expect(await bob.commit([{ path: "d.txt", content: "" }], { branch: "main" })).toMatchObject({
+    code: "branch_required",
+  });
+  expect(await ann.act("merge")).toMatchObject({ status: "accepted", state: "merged" });
+
+  await bob.change("b.txt", { content: "bob\n" });
+  expect(
+    await overtaken(
+      service,
+      () => bob.act("merge"),
+      () => setRules({}),
+    ),
+  ).toMatchObject({ code: "branch_required" });
+  await setRules({ ...TESTED, auto_merge: true });
+  expect(await bob.act("merge")).toMatchObject({ state: "queued" });
+  const run = await runner.take();
+  await setRules(TESTED);
+  await runner.report(run);
+  expect(await bob.act("diff")).toMatchObject({ state: "proposed" });
+  expect(await owner.tree()).toMatchObject({ "a.txt": "ann\n", "b.txt": "b\n" });
+});
+
+test("a failure or a conflict sends a branch back, and the next goes on", async () => {
+  const { owner, runner, queued, on } = await queueing();
+  const [failing, first, clashing] = [await queued("failing"), await queued("first"), await queued("clashing")];
+  for (const [name, line] of [
+    ["kiwi1", '"x": 1,'],
+    ["kiwi2", '"z": 3,'],
+  ]) {
+    await on(name).edit("c.json", swap(line, `${line}\n"kiwi": "${name}",`));
+    expect(await on(name).act("merge")).toMatchObject({ state: "queued" });
+  }
+  const { position } = await clashing.act("diff");
+  await runner.answer(1, "1 test failed");
+  await runner.answer();
+  await runner.answer();
+  const review = { code: "check_failed", check: "test", exit_code: 1, output: "1 test failed" };
+  expect(await failing.act("diff")).toMatchObject({ state: "open", review });
+  expect(await first.act("diff")).toMatchObject({ state: "merged" });
+  expect(await clashing.act("diff")).toMatchObject({ state: "open", position, review: { code: "conflict" } });
+  expect(await on("kiwi2").act("diff")).toMatchObject({ state: "open", review: { code: "conflict" } });
+  expect(await owner.text("c.json")).toContain("kiwi1");
+});
+
+test("the agent's own pass is reused, and an earlier failure is not", async () => {
+  const { runner, on, stateOf } = await queueing();
+  await runner.claim();
+  for (const [name, exitCode] of [
+    ["passed", 0],
+    ["flaky", 1],
+  ] as const) {
+    await on(name).change("a.txt", { content: `${name}\n` });
+    await Promise.all([on(name).call("check", { name: "test" }), runner.answer(exitCode)]);
+    // A part of the tests stands for nothing.
+    await Promise.all([on(name).call("check", { name: "test", paths: ["a.txt"] }), runner.answer(0)]);
+    await on(name).act("merge");
+  }
+  expect([await stateOf("passed"), await stateOf("flaky")]).toEqual(["merged", "queued"]);
+  await runner.answer();
+  expect(await stateOf("flaky")).toBe("merged");
+});
+
+test("main moving costs a try, even at the last moment, and the third ends it", async () => {
+  const { runner, queued, touchMain, stateOf } = await queueing();
+  const work = await queued("work");
+  const run = await runner.take();
+  await overtaken(service, () => runner.report(run), touchMain);
+  for (const files of [4, 5]) {
+    const next = await runner.take();
+    expect([await stateOf("work"), next.files.length]).toEqual(["queued", files]);
+    await touchMain();
+    await runner.report(next);
+  }
+  expect(await work.act("diff")).toMatchObject({ state: "open", review: { code: "main_moving" } });
+});
+
+test("a commit takes a branch out of the queue, and the old pass lands nothing", async () => {
+  const { owner, runner, queued } = await queueing();
+  const work = await queued("work");
+  const run = await runner.take();
+  await work.change("b.txt", { content: "unchecked\n" });
+  await runner.report(run);
+  expect(await work.act("diff")).toMatchObject({ state: "open" });
+  expect(await work.act("merge")).toMatchObject({ state: "queued" });
+  expect(await owner.tree()).toEqual(FILES);
+});
+
+test("the rules in force at landing count", async () => {
+  const { runner, on, setRules, stateOf } = await queueing({});
+  await on("work").change("a.txt", { content: "work\n" });
+  expect(
+    await overtaken(
+      service,
+      () => on("work").act("merge"),
+      () => setRules(TESTED),
+    ),
+  ).toMatchObject({ state: "queued" });
+  const run = await runner.take();
+  await overtaken(
+    service,
+    () => runner.report(run),
+    () => setRules({ required_checks: ["test", "lint"] }),
+  );
+  expect([await stateOf("work"), (await runner.take()).name]).toEqual(["queued", "lint"]);
+  await setRules({});
+  expect(await stateOf("work")).toBe("merged");
+});
+
+test("with no runner for ten minutes, the cron or a look at the branch sends it back", async () => {
+  const { tenantId, runner, queued, stateOf } = await queueing();
+  const age = (table: string, column: string) =>
+    service.sql(`update ${table} set ${column} = ${column} - interval '11 minutes' where tenant_id = $1`, [tenantId]);
+  await runner.claim();
+  await queued("first");
+  await age("branches", "queued_at");
+  await service.scheduled();
+  expect(await stateOf("first")).toBe("queued");
+  await age("runners", "alive_until");
+  const second = await queued("second");
+  expect([await stateOf("first"), await stateOf("second")]).toEqual(["open", "queued"]);
+  await age("branches", "queued_at");
+  expect(await second.act("diff")).toMatchObject({ state: "open", review: { code: "no_runner", check: "test" } });
+  await queued("third");
+  await age("branches", "queued_at");
+  await service.scheduled();
+  expect(await stateOf("third")).toBe("open");
+});
+
+test("an approval ends with its key, and the runner's key is not blamed", async () => {
+  const { tenantId, runner, on } = await queueing();
+  const { key, key_id } = await service.createKey(tenantId);
+  await on("work").change("a.txt", { content: "work\n" });
+  await (await service.connect(key)).call("branch", { action: "merge", branch: "work" });
+  const run = await runner.take();
+  await service.admin("DELETE", `/admin/tenants/${tenantId}/keys/${key_id}`);
+  expect(await runner.report(run)).toBe(true);
+  expect(await on("work").act("diff")).toMatchObject({ state: "open", review: { code: "key_revoked" } });
+});
+
+test("keep lasts through the queue, and a merge leaves the very bytes that were checked", async () => {
+  const { owner, runner, on } = await queueing(TESTED, { ...FILES, "bom.txt": "\uFEFFtext\n" });
+  const work = on("work");
+  await work.change("c.json", { content: "{ broken\n", allow_syntax_errors: true });
+  await work.edit("bom.txt", swap("\uFEFFtext", "plain"));
+  expect(await work.act("merge")).toMatchObject({ code: "syntax_broken" });
+  await owner.land([{ ...owner.at("c.json"), move_to: "d.json" }]);
+  expect(await work.act("merge", { keep: ["c.json"] })).toMatchObject({ state: "queued" });
+  await runner.answer();
+  expect(await owner.tree()).toEqual({ "a.txt": "a\n", "b.txt": "b\n", "bom.txt": "plain\n", "d.json": "{ broken\n" });
+});
+
+test.each(["before", "after"])(
+  "the database failing %s any one query loses no run and strands no branch",
+  async (when) => {
+    onTestFinished(() => service.setInterceptor(undefined));
+    const { owner, runner, on, touchMain, stateOf } = await queueing();
+    for (let doomed = 1, queries = Infinity; doomed <= queries; doomed++) {
+      const name = `work${doomed}`;
+      await on(name).land([{ path: `${name}.txt`, content: "" }]);
+      await touchMain();
+      let passed = false;
+      queries = 0;
+      service.setInterceptor(async (_request, run) => {
+        if (++queries !== doomed) return run();
+        if (when === "after") await run();
+        return "drop";
+      });
+      const merge = () =>
+        on(name)
+          .act("merge", { client_request_id: name })
+          .catch(() => ({}));
+      if ((await merge()).state !== "queued") await merge();
+      for (let polls = 0; polls < 5 && (await stateOf(name)) === "queued"; polls++) {
+        const { run } = await runner.claim();
+        if (!run) continue;
+        passed = true;
+        await runner.report(run);
+      }
+      service.setInterceptor(undefined);
+      expect([doomed, passed, await stateOf(name)]).toEqual([doomed, true, "merged"]);
+      expect((await owner.call("history", { path: `${name}.txt` })).changes).toHaveLength(1);
+    }
+  },
+  180_000,
+);

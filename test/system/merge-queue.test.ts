@@ -1,0 +1,81 @@
+import { expect, onTestFinished, test } from "vitest";
+import { eventually, runnerHome, startRunner } from "../cli/runner/support.ts";
+import { ruledProject } from "../service/check/support.ts";
+import { numbered } from "../service/project/support.ts";
+import { findPostgresBin, startCluster } from "../support/postgres.ts";
+import { type Service, startService, useService } from "../support/service.ts";
+
+const RULES = { required_checks: ["test"], auto_merge: true };
+const shared = useService();
+
+async function statesIn(service: Service, tenantId: string) {
+  const rows = await service.sql("select name, state, review from branches where tenant_id = $1", [tenantId]);
+  return Object.fromEntries(rows.map(({ name, state, review }) => [name, state === "open" ? review?.code : state]));
+}
+
+test("with twelve branches, two runners and direct commits, every merge leaves a tree that passed", async () => {
+  const { owner, tenantId, bot } = await ruledProject(shared, { "shared.txt": "start\n" }, RULES);
+  const homes = [await runnerHome(shared, tenantId), await runnerHome(shared, tenantId)];
+  const command = `! grep -q bad * && ! { [ -f left ] && [ -f right ]; } && echo $(grep . *) >>../passed`;
+  const work = {
+    ...Object.fromEntries(numbered(6, (n) => [`good${n}`, { path: `good${n}`, content: "good\n" }])),
+    ...Object.fromEntries(numbered(2, (n) => [`bad${n}`, { path: `bad${n}`, content: "bad\n" }])),
+    ...Object.fromEntries(numbered(2, (n) => [`clash${n}`, { ...owner.at("shared.txt"), content: `clash${n}\n` }])),
+    left: { path: "left", content: "alone\n" },
+    right: { path: "right", content: "alone\n" },
+  };
+  const order = "left good0 bad0 clash0 good1 right good2 clash1 good3 bad1 good4 good5".split(" ");
+  for (const name of order) {
+    const agent = await bot(name);
+    await agent.land([work[name]]);
+    expect(await agent.act("merge")).toMatchObject({ state: "queued" });
+  }
+  await Promise.all(homes.map((home) => startRunner(home, { test: command })));
+  const waiting = async () =>
+    Object.values(await statesIn(shared, tenantId)).filter((state) => state === "queued").length;
+  // One after each third of the queue, so that no branch can lose all its tries.
+  for (const left of [11, 7, 3]) {
+    await eventually(waiting).toBeLessThanOrEqual(left);
+    await owner.land([{ path: `direct${left}`, content: "direct\n" }]);
+  }
+  await eventually(waiting).toBe(0);
+
+  const merged = Object.fromEntries(order.map((name) => [name, "merged"]));
+  const sentBack = { bad0: "check_failed", bad1: "check_failed", right: "check_failed", clash1: "conflict" };
+  expect(await statesIn(shared, tenantId)).toEqual({ ...merged, ...sentBack });
+  const passed = homes.flatMap((home) => home.read("passed")?.split("\n") ?? []);
+  const merges = (await owner.pages("history")).flatMap((page) => page.changes).filter((change) => change.merged_by);
+  expect(merges).toHaveLength(8);
+  for (const { position } of merges) {
+    const { files } = await owner.call("search", { regex: ".", at: position });
+    expect(passed).toContain(files.map(({ path, matches }) => `${path}:${matches[0].text}`).join(" "));
+  }
+}, 180_000);
+
+test.skipIf(!findPostgresBin())(
+  "a runner's result outlasts a kill of the Worker, and one of Postgres",
+  async () => {
+    const cluster = await startCluster();
+    onTestFinished(cluster.stop);
+    const service = await startService({ serverUrl: cluster.url, workerUrl: undefined });
+    onTestFinished(service.stop);
+    const { tenantId, on } = await ruledProject(service, { "a.txt": "" }, RULES);
+    const home = await runnerHome(service, tenantId);
+    const command =
+      "echo run >>../runs; for i in $(seq 600); do rm ../go 2>/dev/null && exit 0; sleep 0.1; done; exit 1";
+    await startRunner(home, { test: command });
+
+    for (const [index, kill] of [service.restartWorker, cluster.restart].entries()) {
+      const name = `work${index}`;
+      await on(name).land([{ path: name, content: "" }]);
+      await on(name).act("merge");
+      await eventually(() => home.read("runs")).toBe("run\n".repeat(index + 1));
+      const restarted = kill();
+      home.write({ go: "" });
+      await restarted;
+      await eventually(async () => (await statesIn(service, tenantId))[name]).toBe("merged");
+    }
+    expect(home.read("runs")).toBe("run\nrun\n");
+  },
+  180_000,
+);
