@@ -1,7 +1,7 @@
 import { Buffer } from "node:buffer";
 import { LIMITS } from "../core/limits.ts";
 import { type JsonSink, writeCanonicalJson, writeJson } from "../core/record/canonical-json.ts";
-import { PIECE_UNITS, piecesOf, utf8Length } from "../core/text/offsets.ts";
+import { piecesOf, utf8Length } from "../core/text/offsets.ts";
 import { DatabaseError, RequestTooLarge } from "./errors.ts";
 import type { Statement } from "./gather.ts";
 
@@ -15,7 +15,7 @@ declare const FixedLengthStream: new (bytes: number) => TransformStream<Uint8Arr
  * string it would be held once more, and again in the driver's request, at two bytes a character after a single emoji.
  */
 export class LongText {
-  /** Gives the text's UTF-8 in small pieces, as often as it is called. Each piece may overwrite the last. */
+  /** Gives the text's UTF-8 in small pieces, as often as it is called. */
   readonly pieces: () => Iterable<Buffer>;
 
   private constructor(pieces: () => Iterable<Buffer>) {
@@ -24,8 +24,7 @@ export class LongText {
 
   static of(text: string): LongText {
     return new LongText(function* () {
-      const buffer = Buffer.alloc(3 * Math.min(text.length, PIECE_UNITS + 1));
-      for (const piece of piecesOf(text)) yield buffer.subarray(0, buffer.write(piece));
+      for (const piece of piecesOf(text)) yield Buffer.from(piece);
     });
   }
 
@@ -101,12 +100,10 @@ function base64Length(text: LongText): number {
 function* base64Of(text: LongText): Generator<string> {
   let leftOver: Buffer = Buffer.alloc(0);
   for (const piece of text.pieces()) {
-    const start = Math.min(piece.length, 3 - leftOver.length);
-    leftOver = Buffer.concat([leftOver, piece.subarray(0, start)]);
-    if (leftOver.length < 3) continue;
-    const end = piece.length - ((piece.length - start) % 3);
-    yield leftOver.toString("base64") + piece.toString("base64", start, end);
-    leftOver = Buffer.from(piece.subarray(end));
+    const bytes = Buffer.concat([leftOver, piece]);
+    const whole = bytes.length - (bytes.length % 3);
+    if (whole > 0) yield bytes.toString("base64", 0, whole);
+    leftOver = bytes.subarray(whole);
   }
   if (leftOver.length > 0) yield leftOver.toString("base64");
 }
