@@ -67,8 +67,8 @@ export async function replayFile(file: string): Promise<Replayed | Fault> {
     } else {
       const path = (record.type === "target" ? record : open?.target)?.placement.path;
       const next = advance(open, record, replayed);
-      if (next && "ok" in next) return fault(next.failure_reason, next.failure_detail, path, next.version);
-      open = next;
+      if (!next.ok) return fault(next.failure_reason, next.failure_detail, path, next.version);
+      open = next.open;
     }
   }
   return ended ? replayed : faultOfNext("history_file_truncated", "The file stops before its last line.");
@@ -79,12 +79,12 @@ function isExpected({ type }: FileRecord, started: boolean, open: Progress | und
   return open ? type === "entry" : type === "target" || type === "end";
 }
 
-/** Gives undefined once the target has reached its head. */
+/** Leaves nothing `open` once the target has reached its head. */
 function advance(
   open: Progress | undefined,
   record: FileRecord & { type: "target" | "entry" },
   replayed: Replayed,
-): Progress | ReplayFailure | undefined {
+): { ok: true; open?: Progress } | ReplayFailure {
   let progress = open;
   if (record.type === "target") {
     const { import_text: text, import_hash: hash, import_version: version = 0 } = record;
@@ -99,12 +99,12 @@ function advance(
     progress = { ...open, state: step.state };
     replayed.transactions++;
   }
-  if (!progress || progress.state.version < progress.target.version) return progress;
+  if (!progress || progress.state.version < progress.target.version) return { ok: true, open: progress };
 
   const { version, hash, text_hash, placement } = progress.target;
   const { path, export_ending, executable, deleted } = placement;
   if (!deleted) replayed.files.push({ path, hash, ending: export_ending, executable });
-  return checkHead(progress.state, { version, hash, textHash: text_hash });
+  return checkHead(progress.state, { version, hash, textHash: text_hash }) ?? { ok: true };
 }
 
 async function pathOfTarget(file: string, index: number): Promise<string | undefined> {

@@ -51,7 +51,7 @@ export function transact(caller: Caller, request: LoadRequest, decide: Decide, t
       guess = undefined;
       if (unfounded) continue;
       const outcome = await commit(caller, state, decision, request, deadline);
-      if ("reply" in outcome) return outcome.reply;
+      if (outcome.ok) return outcome.reply;
       fresh = outcome.namesUnseen ? state : outcome.fresh;
       lookUpNames ||= outcome.namesUnseen === true;
     }
@@ -70,8 +70,8 @@ async function commit(
   { reply, givesPosition, changeset }: Decision,
   request: LoadRequest,
   deadline: number,
-): Promise<{ reply: Reply } | { fresh?: State; namesUnseen?: true }> {
-  if (!changeset) return { reply };
+): Promise<{ ok: true; reply: Reply } | { ok: false; fresh?: State; namesUnseen?: true }> {
+  if (!changeset) return { ok: true, reply };
   const keepReply = changeset.status === "rejected" || changeset.client_request_id !== undefined;
   const files = changeset.files.map(({ text: _text, ...write }) => write);
   const stored = { ...changeset, files, reply: keepReply ? JSON.stringify(reply) : undefined };
@@ -80,16 +80,16 @@ async function commit(
   try {
     outcome = await waitingForLocks(deadline, (waitMs) => commitChangeset(caller.db, stored, reload.request, waitMs));
   } catch (error) {
-    if (isDatabaseError(error, "unreachable")) return { reply: outcomeUnknown() };
-    if (isDatabaseError(error, "lost_race")) return {};
-    if (isDatabaseError(error, "names_unseen")) return { namesUnseen: true };
+    if (isDatabaseError(error, "unreachable")) return { ok: true, reply: outcomeUnknown() };
+    if (isDatabaseError(error, "lost_race")) return { ok: false };
+    if (isDatabaseError(error, "names_unseen")) return { ok: false, namesUnseen: true };
     throw error;
   }
-  if (!outcome.written) return { fresh: await reload.complete(outcome.fresh) };
+  if (!outcome.written) return { ok: false, fresh: await reload.complete(outcome.fresh) };
   for (const write of changeset.files) {
     const before = targets.find((target) => target && target.id === write.target_file_id && isHead(target));
     const head = headAfter(write, before, changeset.project);
     if (head) cacheHead(caller, head);
   }
-  return { reply: givesPosition ? { ...reply, position: outcome.position } : reply };
+  return { ok: true, reply: givesPosition ? { ...reply, position: outcome.position } : reply };
 }
