@@ -27,6 +27,7 @@ grant select, insert on projects, cloud_target_files, target_snapshots, changese
 grant select, insert on abandoned_changesets, keyframes to patchdiff_worker;
 grant select, insert, update on branches, branch_copies to patchdiff_worker;
 grant select, insert, delete on retired_names to patchdiff_worker;
+grant select, insert, update, delete on file_leases to patchdiff_worker;
 grant update on projects, cloud_target_files, replay_checkpoints to patchdiff_worker;
 grant update (consumed_by_log_id) on observations to patchdiff_worker;
 

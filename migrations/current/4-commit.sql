@@ -351,13 +351,20 @@ begin
   -- The network may deliver this very call twice.
   select position into content from changesets where changeset_id = (p_changeset ->> 'changeset_id')::uuid;
   if not found then
-    if request_key_is_bound(p_changeset) or state_has_moved(p_changeset, v_files) then
+    if request_key_is_bound(p_changeset) or state_has_moved(p_changeset, v_files)
+       or is_leased_to_another(p_changeset, v_files) then
+      if p_changeset ? 'lease' then
+        perform take_leases(p_changeset, v_files);
+      end if;
       return query select * from load_state(p_reload);
       return;
     end if;
     -- A rejected commit leaves nothing on a target, so any key may log one.
     if p_changeset ->> 'status' <> 'rejected' or exists (select from unnest(v_files) where attempt is not null) then
       perform check_may_write(p_changeset ->> 'project', nullif(store_of(p_changeset), p_changeset ->> 'project'));
+    end if;
+    if p_changeset ? 'lease' then
+      perform end_leases(p_changeset, v_files);
     end if;
     if p_files @> '[{"pinned": true}]' then
       v_files := array(select f from unnest(v_files) f where pinned is null);

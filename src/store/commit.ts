@@ -12,6 +12,12 @@ export interface Pushed {
   git_part: boolean;
 }
 
+/** Asks that, if this attempt loses, other writers leave its files alone for `ms`, or until `holder` is done. */
+export interface Lease {
+  holder: string;
+  ms: number;
+}
+
 /** One attempt to write, with everything that it stores. */
 export interface Changeset extends Partial<RequestKey>, Partial<Pushed> {
   changeset_id: string;
@@ -20,6 +26,7 @@ export interface Changeset extends Partial<RequestKey>, Partial<Pushed> {
   /** "recorded" changes only the state of a branch. */
   status: "accepted" | "rejected" | "recorded";
   branch?: BranchWrite;
+  lease?: Lease;
   code?: string;
   intent: string;
   fingerprint?: string;

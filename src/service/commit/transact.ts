@@ -4,7 +4,7 @@ import type { LoadRequest } from "../../store/load.ts";
 import type { Caller } from "../caller.ts";
 import { busy, outcomeUnknown } from "../failures.ts";
 import type { Reply } from "../replies.ts";
-import { contentionDeadline, waitingForLocks } from "./contention.ts";
+import { contentionDeadline, raceRecord, waitingForLocks } from "./contention.ts";
 import { addressOf, cacheHead } from "./head-cache.ts";
 import { guessState, isHead, load, prepareLoad, type State } from "./state.ts";
 import { inTurn } from "./turns.ts";
@@ -40,18 +40,22 @@ export function transact(caller: Caller, request: LoadRequest, decide: Decide, t
     let guess = guessState(caller, request);
     let fresh: State | undefined;
     let lookUpNames = false;
+    const races = raceRecord();
     for (let losses = 0; Date.now() < deadline; losses++) {
       if (losses > IMMEDIATE_RETRIES) {
         await new Promise((resolve) => setTimeout(resolve, Math.random() * Math.min(MAX_BACKOFF_MS, 2 ** losses)));
         fresh = undefined;
       }
+      const startedAt = Date.now();
       const state = guess ?? fresh ?? (await load(caller, request));
       const decision = await decide({ ...state, lookUpNames });
       const unfounded = guess !== undefined && (decision.changeset?.status ?? "rejected") === "rejected";
       guess = undefined;
       if (unfounded) continue;
-      const outcome = await commit(caller, state, decision, request, deadline);
+      const changeset = decision.changeset && { ...decision.changeset, lease: races.lease() };
+      const outcome = await commit(caller, state, { ...decision, changeset }, request, deadline);
       if (outcome.ok) return outcome.reply;
+      races.lost(changeset?.files.length ?? 0, Date.now() - startedAt);
       fresh = outcome.namesUnseen ? state : outcome.fresh;
       lookUpNames ||= outcome.namesUnseen === true;
     }
