@@ -24,7 +24,7 @@ export function connectPage(c: Context<AppEnv>, title = "Connect an agent"): Res
             The operator runs this. With <code>--branches-only</code> the agent works on a branch named after its key,
             and main changes only when you merge it. Without, its commits are live at once.
           </p>
-          <pre>{`patchdiff admin keys create ${c.var.caller.key.tenant_id} agent-1 --branches-only`}</pre>
+          <pre>{`patchdiff admin keys create ${c.var.caller.key.tenant_id} agent-1 --branches-only --response-mode text`}</pre>
         </section>
         <section class="card padded stack tight">
           <h2>3. Connect the agent</h2>

@@ -17,6 +17,9 @@ import { planUpdate } from "./update.ts";
 
 export const ACTIONS = ["list", "diff", "update", "merge", "decline", "discard"] as const;
 
+/** A merge that lands has an intent of its own. */
+const DEFAULT_INTENTS = { update: "Update", merge: "Ask to merge", decline: "Decline", discard: "Discard" };
+
 const QUEUED_NOTE = "It lands once the required checks pass. The action diff shows the outcome.";
 
 export interface BranchRequest {
@@ -85,7 +88,7 @@ export async function branchAction(caller: Caller, request: BranchRequest): Prom
   const reply = await runAttempt(caller, {
     tool: action,
     request,
-    intent: request.message ?? `${action} ${branch}`,
+    intent: request.message ?? `${DEFAULT_INTENTS[action]} ${branch}`,
     load: { project, targets: [] },
     turn: action === "merge" ? mergeTurn(project) : branchTurn(name),
     refused: () => ({ project: storeOfNoBranch(project), files: [] }),

@@ -11,6 +11,7 @@ import { openView } from "../project/view.ts";
 import type { BranchName } from "../project/write/workspace.ts";
 import { type Failure, failure, isFailure, type Reply } from "../replies.ts";
 import { leadingItems } from "../reply-size.ts";
+import type { Conflict } from "./conflicts.ts";
 import { planMerge } from "./merge.ts";
 import { advanceQueue } from "./queue.ts";
 
@@ -60,17 +61,26 @@ export async function diffBranch(caller: Caller, name: BranchName, cursor?: Bran
   const { diff, next } = await netDiffPage(caller, span, cursor ?? {});
   const next_cursor = next ? encodeCursor({ ...next, position }) : null;
   if (cursor) return { status: "ok", ...summaryOf(branch), position, diff, next_cursor };
+  const conflicts = await conflictsOf(caller, branch);
   return {
     status: "ok",
     ...summaryOf(branch),
+    advice: nextStep(branch, conflicts),
     message: branch.message,
     ...(branch.merge_changeset_id && { changeset_id: branch.merge_changeset_id }),
     review: await reviewOf(caller, branch),
-    conflicts: await conflictsOf(caller, branch),
+    conflicts,
     checks: (await latestRuns(caller.db, branch.store)).map(runFields),
     diff,
     next_cursor,
   };
+}
+
+function nextStep({ closed, state, review }: Branch, conflicts: Conflict[]): string | undefined {
+  if (closed) return undefined;
+  if (conflicts.length > 0) return "Use the action update, settle the conflicts by commit, and then use merge.";
+  if (state !== "open") return "It waits to land. After a further commit, use the action merge again.";
+  return review ? "Mend what review names, if you have yet to, and then use the action merge." : undefined;
 }
 
 /** Whoever waits for a queued branch also moves the queue on. With no runner, only the hourly cron would. */
@@ -96,8 +106,8 @@ async function reviewOf(caller: Caller, { review }: Branch): Promise<object | nu
 }
 
 /** What a merge would meet now, among the files that the caller sees. */
-export async function conflictsOf(caller: Caller, branch: ListedBranch): Promise<unknown> {
+export async function conflictsOf(caller: Caller, branch: ListedBranch): Promise<Conflict[]> {
   if (branch.closed) return [];
   const { reply } = await planMerge(caller, branch, branch.main_position, crypto.randomUUID(), {});
-  return isFailure(reply) ? (reply.conflicts ?? []) : [];
+  return isFailure(reply) ? ((reply.conflicts ?? []) as Conflict[]) : [];
 }
