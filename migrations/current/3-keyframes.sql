@@ -102,6 +102,16 @@ begin
            where target_file_id = p_target_file_id and after_version > p_after and after_version <= p_through);
 end $$;
 
+create function utf16_length(content text) returns integer language sql immutable
+  return 2 * length(content) - length(regexp_replace(content, '[\U00010000-\U0010FFFF]', '', 'g'));
+
+-- Each splice as [at, units removed, units inserted].
+create function splice_sizes(p_splices text) returns json language sql immutable as $$
+  select coalesce(json_agg(json_build_array(splice -> 'at', utf16_length(splice ->> 'removed'),
+                                            utf16_length(splice ->> 'inserted')) order by ordinality), '[]')
+    from jsonb_array_elements(p_splices::jsonb) with ordinality as listed (splice, ordinality)
+$$;
+
 -- The whole text that lies fewest versions from p_version: a keyframe, the import or the head.
 create function nearest_text(p_target_file_id uuid, p_version integer) returns table (version integer, content text)
 language sql stable as $$

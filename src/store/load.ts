@@ -5,7 +5,7 @@ import { LIMITS } from "../core/limits.ts";
 import { observationSchema } from "../core/record/observation.ts";
 import { pathEventSchema, placementSchema } from "../core/tree/target.ts";
 import type { Db } from "./database.ts";
-import { asUuid, listOf, valueRow } from "./rows.ts";
+import { asUuid, listOf } from "./rows.ts";
 
 /** A target by id, deleted or not, or the live one at a path of the request's project. */
 export type WantedTarget = ({ id: string } | { path: string }) & {
@@ -126,14 +126,23 @@ export async function loadState(db: Db, request: LoadRequest): Promise<LoadResul
   return parseLoad(await db.query(loadRow, "select item, content from load_state($1)", [encodeLoad(request)]));
 }
 
-/** The next few MiB of the steps in (`after`, `through`]. */
-export async function loadSteps(db: Db, targetId: string, after: number, through: number): Promise<VersionStep[]> {
-  const [steps] = await db.query(
-    valueRow(listOf(step)),
-    "select steps_between($1, $2, version) as value from reach_of_steps($1, $2, $3, $4)",
+/** A repeated string takes next to no memory until it is read. */
+const blankSplice = z
+  .tuple([z.int(), z.int(), z.int()])
+  .transform(([at, removed, inserted]) => ({ at, removed: " ".repeat(removed), inserted: " ".repeat(inserted) }));
+
+/** The next few MiB of the steps in (`after`, `through`], with blanks for their text, which stays in Postgres. */
+export function loadBlankSteps(db: Db, targetId: string, after: number, through: number): Promise<VersionStep[]> {
+  return db.query(
+    z.object({ version: z.int(), beforeHash: z.string(), changesetId: z.string(), splices: blankSplice.array() }),
+    `select after_version as version, before_hash as "beforeHash", changeset_id as "changesetId",
+            splice_sizes(splices) as splices
+       from append_only_pdcp_logs
+      where target_file_id = $1 and after_version > $2
+        and after_version <= (select version from reach_of_steps($1, $2, $3, $4))
+      order by after_version`,
     [targetId, after, through, LIMITS.loadedBytesPerCall / 2],
   );
-  return steps ?? [];
 }
 
 export function encodeLoad(request: LoadRequest): string {

@@ -1,11 +1,10 @@
 // Where a history is too long to load, a bridge stands for a run of its steps: the diff of the texts at both ends.
 // A merge across one is thus a merge of three texts, and costs what the file costs.
 import { diffTexts } from "../../core/change/narrow.ts";
-import type { Splice } from "../../core/change/splice.ts";
 import type { VersionStep } from "../../core/change/timeline.ts";
 import { LIMITS } from "../../core/limits.ts";
 import type { Db } from "../../store/database.ts";
-import { loadSteps } from "../../store/load.ts";
+import { loadBlankSteps } from "../../store/load.ts";
 import { TooMuchTextError } from "../failures.ts";
 import { loadVersion } from "./old-versions.ts";
 
@@ -72,9 +71,9 @@ export async function traceBridges(
     for (const { bridged, version } of steps) {
       for (let reached = bridged?.traced.at(-1)?.version ?? bridged?.from ?? version; reached < version; pages++) {
         if (pages >= TRACED_PAGES || spliceCount >= TRACED_SPLICES) return true;
-        const page = await loadSteps(db, id, reached, version);
+        const page = await loadBlankSteps(db, id, reached, version);
         for (const step of page) {
-          bridged?.traced.push({ ...step, splices: step.splices.map(blanked) });
+          bridged?.traced.push(step);
           spliceCount += step.splices.length;
         }
         reached = page.at(-1)?.version ?? version;
@@ -82,9 +81,4 @@ export async function traceBridges(
     }
   }
   return pages > 0;
-}
-
-/** Only the lengths count, and a repeated string takes next to no memory until it is read. */
-function blanked({ at, removed, inserted }: Splice): Splice {
-  return { at, removed: " ".repeat(removed.length), inserted: " ".repeat(inserted.length) };
 }

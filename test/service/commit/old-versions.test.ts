@@ -165,3 +165,8 @@ describe.each([
     expect(await revAfter(rewrites)).toBe(`13-${sha256(textOf("new", 0, "END")).slice(0, 8)}`);
   });
 });
+
+test("Postgres gives the sizes of splices in UTF-16 units", async () => {
+  const splices = JSON.stringify([{ at: 3, removed: "aé\uffff😀\u{10ffff}\n", inserted: "" }]);
+  expect(await service.sql("select splice_sizes($1) as sizes", [splices])).toEqual([{ sizes: [[3, 8, 0]] }]);
+});
