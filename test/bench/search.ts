@@ -19,7 +19,9 @@ export const search: Benchmark = (serverUrl) =>
   withService(serverUrl, async (service) => {
     const cwd = (await run("python3", ["-c", "import sysconfig; print(sysconfig.get_path('stdlib'))"])).stdout.trim();
     const ripgrep = async (...args: string[]) =>
-      (await run("rg", ["-g", "*.py", ...args, "./"], { cwd })).stdout.trim().split("\n");
+      (await run("rg", ["-g", "*.py", "-g", "!{site-packages,test}/", ...args, "./"], { cwd })).stdout
+        .trim()
+        .split("\n");
     const agent = await service.newAgent();
     const paths = (await ripgrep("--files")).map((path) => path.slice(2));
     for (let at = 0; at < paths.length; at += 100) {
