@@ -43,7 +43,7 @@ test("files are shown unescaped, with line numbers", async () => {
     ].join("\n"),
   );
   expect(await ask("search", { text: "def ", context_lines: 1 })).toContain(
-    `api.py rev ${rev}, 2 matches\n2-class Client:\n3:\tdef send(self, x):\n`,
+    `api.py rev ${rev}\n2-class Client:\n3:\tdef send(self, x):\n`,
   );
   expect(await ask("outline", { paths: ["api.py"] })).toBe(
     `position 1\napi.py rev ${rev}\n2-4 class Client:\n3-4  def send(self, x):\n6-7 def other():`,

@@ -41,7 +41,8 @@ export function searchText(result: Result<Found>, call: Call): string[] {
       const columns = index === 0 ? [`path rev ${lines === undefined ? "matches" : "lines"}`] : [];
       return [...columns, ...facts(rest, `${word(path)} ${rev} ${lines ?? match_count}`)];
     }
-    const count = match_count === 1 ? "" : `, ${match_count} matches`;
+    const isEvident = match_count === matches.filter(({ context }) => !context).length;
+    const count = isEvident ? "" : `, ${match_count} matches in all`;
     const hasContext = matches.some(({ context }) => context);
     const listed = matches.flatMap((match, at) => {
       const apart = hasContext && at > 0 && match.line !== (matches[at - 1]?.line ?? 0) + 1;
