@@ -63,7 +63,7 @@ export async function planMerge(
   );
   if (unresolved.length > 0) return { reply: unresolvedFailure(unresolved) };
 
-  const planning = { db: caller.db, changesetId, strict: false, verbatim: true, outline: outliner(caller) };
+  const planning = { db: caller.db, strict: false, verbatim: true, outline: outliner(caller) };
   const planned: (FileToCheck & Merging)[] = [];
   const failures: Obstructed[] = [];
   for (const merging of mergings.filter(({ file }) => file.differs)) {

@@ -1,5 +1,6 @@
 import { countMarkers, surplusMarkers } from "../../core/change/markers.ts";
 import { mergeTexts } from "../../core/change/merge.ts";
+import type { Splice } from "../../core/change/splice.ts";
 import { sha256 } from "../../core/text/hash.ts";
 import { utf8Length } from "../../core/text/offsets.ts";
 import { blockedMoves, mergePlacement } from "../../core/tree/merge-placement.ts";
@@ -76,9 +77,9 @@ export async function planUpdate(
     conflicts.push(...merged.conflicts);
     copies.push(merged.link);
     if (!merged.splices && samePlacement(meeting.placement, meeting.file.placement)) continue;
-    const change = alteration(changesetId, sides.ours, meeting.placement, merged.splices);
-    if ("code" in change) return { reply: rejectionOf([change]) };
-    changes.push(change);
+    const altered = alteration(sides.ours, meeting.placement, merged.splices);
+    if (!altered.ok) return { reply: rejectionOf([altered.failure]) };
+    changes.push(altered.change);
   }
 
   // The branch's file keeps the path for now, so the branch holds main's as deleted.
@@ -153,7 +154,7 @@ function mergeFile(
   { file, theirs: origin, placement, conflict: kind }: Meeting,
   { base, ours, theirs }: { base: Target | undefined; ours: Target; theirs: Target },
   position: number,
-): { splices: Parameters<typeof alteration>[3]; link: CopyLink; conflicts: Conflict[] } {
+): { splices: Splice[] | undefined; link: CopyLink; conflicts: Conflict[] } {
   const labels = labelsOf(branch);
   // Against an empty base, two new files would be two insertions at one point, and both would land.
   const baseText = base?.text ?? `${sha256(ours.hash + theirs.hash)}\n`;

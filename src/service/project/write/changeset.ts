@@ -30,7 +30,7 @@ export interface Proposal {
   tool: "commit" | "revert";
   load: LoadRequest & { project: string };
   /** `source` is the project or the branch's store. A rejection is logged; any other failure leaves no trace. */
-  plan(state: State, changesetId: string, source: string): Promise<FileChange[] | Failure>;
+  plan(state: State, source: string): Promise<FileChange[] | Failure>;
 }
 
 /** Changes files on main or on a branch: all of them or none. */
@@ -45,7 +45,7 @@ export function runChangeset(caller: Caller, request: ChangesetRequest, proposal
       ...attempt,
       load,
       refused: (state) => ({ project, files: namedFiles(load, state.targets) }),
-      decide: (state, id) => decide(request, proposal, onMain(project, state, request.expected_position), id),
+      decide: (state) => decide(request, proposal, onMain(project, state, request.expected_position)),
     });
   }
   const branchName = { project, branch: name.branch };
@@ -54,9 +54,9 @@ export function runChangeset(caller: Caller, request: ChangesetRequest, proposal
     load: { project, targets: [] },
     turn: branchTurn(branchName),
     refused: () => ({ project: storeOfNoBranch(project), files: namedFiles(load, []) }),
-    decide: async (recorded, id) => {
+    decide: async (recorded) => {
       const opened = await onBranch(caller, branchName, load, recorded, request.pushed && request);
-      return opened.ok ? decide(request, proposal, opened.workspace, id) : { reply: opened.failure };
+      return opened.ok ? decide(request, proposal, opened.workspace) : { reply: opened.failure };
     },
   });
 }
@@ -65,13 +65,10 @@ export async function decide(
   request: ChangesetRequest,
   { load, plan }: Proposal,
   workspace: Workspace,
-  changesetId: string,
 ): Promise<Verdict> {
   const { state, source } = workspace;
   const outcome =
-    checkIntent(request) ??
-    positionConflict(request.expected_position, state.position) ??
-    (await plan(state, changesetId, source));
+    checkIntent(request) ?? positionConflict(request.expected_position, state.position) ?? (await plan(state, source));
   if (isFailure(outcome)) {
     if (outcome.status !== "rejected") return { reply: outcome };
     const contents = workspace.rejected(namedFiles(load, state.targets));

@@ -7,7 +7,7 @@ import type { NewFile } from "../../commit/imports.ts";
 import type { Target } from "../../commit/state.ts";
 import { changeWrite, importWrite, type PlannedWrite, unchangedWrite } from "../../commit/writes.ts";
 import { deltaOf, type FileDelta } from "../deltas.ts";
-import type { EntryFailure } from "../entry-failure.ts";
+import type { EntryOutcome } from "../entry-failure.ts";
 
 /** What a commit or a revert does to one file. */
 export interface FileChange {
@@ -35,24 +35,26 @@ export function creation({ text, placement }: NewFile): FileChange {
 
 /** Without `splices`, the version stays. `sent` is the whole new text, where the caller sent one. */
 export function alteration(
-  _changesetId: string,
   target: Target,
   placement: Placement,
   splices: Splice[] | undefined,
   sent?: string,
-): FileChange | EntryFailure {
+): EntryOutcome<{ change: FileChange }> {
   const { path } = target.placement;
   const placed = {
     path: placement.path,
     placement: samePlacement(placement, target.placement) ? undefined : placement,
   };
   const judged = splices && judgeChange(target.text, splices, sent);
-  if (judged && !judged.ok) return { path, code: judged.code, failure_detail: judged.failure_detail };
-  return {
+  if (judged && !judged.ok) {
+    return { ok: false, failure: { path, code: judged.code, failure_detail: judged.failure_detail } };
+  }
+  const change = {
     write: { ...(judged ? changeWrite(target, judged) : unchangedWrite(target)), ...placed },
     delta: deltaOf(target.placement, placement, target.text, judged?.splices ?? []),
     diffWithheld: placement.deleted !== target.placement.deleted && !target.hasText,
     rebased: false,
     warnings: judged?.warnings ?? [],
   };
+  return { ok: true, change };
 }

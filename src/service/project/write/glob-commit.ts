@@ -31,7 +31,7 @@ export function runGlobCommit(
   const reader = new CodeReader(caller);
 
   /** Undefined if the files changed between the survey and the load. */
-  const decideOnce = async (recorded: State, changesetId: string): Promise<Verdict | undefined> => {
+  const decideOnce = async (recorded: State): Promise<Verdict | undefined> => {
     const before = await sourceOf(caller, name);
     if (!before.ok) return { reply: before.failure };
     const found = await surveyGlobs(caller, before.source, globs, reader);
@@ -49,7 +49,7 @@ export function runGlobCommit(
 
     const expanded = expandGlobs(request.files, hits, targets);
     const plan = expanded.ok ? planner(expanded.files, reader) : async () => expanded.failure;
-    const verdict = await decide(request, { tool: "commit", load: wanted, plan }, opened.workspace, changesetId);
+    const verdict = await decide(request, { tool: "commit", load: wanted, plan }, opened.workspace);
     return branch === undefined && verdict.contents
       ? { ...verdict, contents: { ...verdict.contents, surveyed } }
       : verdict;
@@ -64,9 +64,9 @@ export function runGlobCommit(
     load: { project, targets: [], no_guess: true },
     turn: branch === undefined ? `globs ${project}` : branchTurn({ project, branch }),
     refused: () => ({ project: branch === undefined ? project : storeOfNoBranch(project), files: [] }),
-    decide: async (recorded, changesetId) => {
+    decide: async (recorded) => {
       while (Date.now() < deadline) {
-        const verdict = await decideOnce(recorded, changesetId);
+        const verdict = await decideOnce(recorded);
         if (verdict) return verdict;
       }
       return { reply: busy() };

@@ -24,7 +24,6 @@ export async function planCommit(
   source: string,
   { files, strict = false, reader }: { files: Entry[]; strict?: boolean; reader: CodeReader },
   state: State,
-  changesetId: string,
 ): Promise<FileChange[] | Failure> {
   const targets = new Map(
     state.targets.flatMap((target) => (target ? [[target.placement.path, target] as const] : [])),
@@ -39,7 +38,7 @@ export async function planCommit(
   const claim = pathClaimer(
     state.occupants.filter((file) => !vacated.has(file.target_file_id)).map(({ path }) => path),
   );
-  const planning = { db: caller.db, changesetId, strict, outline: outliner(caller), finders: new Finders(), reader };
+  const planning = { db: caller.db, strict, outline: outliner(caller), finders: new Finders(), reader };
 
   const planFile = async (entry: Entry): Promise<FilePlan> => {
     const [target, destination] = [targetOf(entry), destinationOf(entry)];

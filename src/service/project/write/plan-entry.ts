@@ -19,7 +19,6 @@ import type { Obstructed } from "./rivals.ts";
 
 export interface Planning {
   db: Db;
-  changesetId: string;
   strict: boolean;
   /** Whether `content` is a stored text, and so means it if it lacks a BOM. */
   verbatim?: boolean;
@@ -113,8 +112,9 @@ async function planOnSteps(
 
   const alreadyMade = plan.alreadyMade.map((failure) => ({ path, ...failure }));
   const writesText = (edits || content !== undefined) && alreadyMade.length === 0;
-  const change = alteration(planning.changesetId, target, placement, writesText ? plan.splices : undefined, content);
-  if ("code" in change) return refused(change);
+  const altered = alteration(target, placement, writesText ? plan.splices : undefined, content);
+  if (!altered.ok) return refused(altered.failure);
+  const { change } = altered;
   if (onlyPins(entry)) {
     return { ok: true, change: { ...change, write: { ...change.write, pinned: true } } };
   }

@@ -21,13 +21,8 @@ export interface Undoing {
 export type UndoPlan = { ok: true; changes: PlannedFile[] } | { ok: false; failures: Obstructed[] };
 
 /** What undoing those changesets does to their files, or the later work that is in the way. */
-export function planUndo(
-  undoings: Undoing[],
-  occupants: Occupant[],
-  undone: ReadonlySet<string>,
-  changesetId: string,
-): UndoPlan {
-  const plans = undoings.map((undoing) => undoFile(undoing, undone, changesetId));
+export function planUndo(undoings: Undoing[], occupants: Occupant[], undone: ReadonlySet<string>): UndoPlan {
+  const plans = undoings.map((undoing) => undoFile(undoing, undone));
   const changes = plans.flatMap((plan) => (plan.ok ? [plan.change] : []));
   const targets = undoings.map(({ target }) => target);
   const obstacles = [
@@ -38,7 +33,7 @@ export function planUndo(
   return failures.length > 0 ? { ok: false, failures } : { ok: true, changes };
 }
 
-function undoFile({ target, appearedAt }: Undoing, undone: ReadonlySet<string>, changesetId: string): FilePlan {
+function undoFile({ target, appearedAt }: Undoing, undone: ReadonlySet<string>): FilePlan {
   const { path } = target.placement;
   const { events, steps } = target;
   const blocked = (cause: string, rivals: string[]): FilePlan => refused(conflict(path, cause, rivals));
@@ -56,8 +51,9 @@ function undoFile({ target, appearedAt }: Undoing, undone: ReadonlySet<string>, 
   if (lost.length > 0) return blocked("It has changed since it was created or revived", lost);
 
   const isUndone = plan.splices.length === 0 && plan.shared.length > 0;
-  const change = alteration(changesetId, target, moved.placement, edited && !isUndone ? plan.splices : undefined);
-  if ("code" in change) return refused(change);
+  const altered = alteration(target, moved.placement, edited && !isUndone ? plan.splices : undefined);
+  if (!altered.ok) return refused(altered.failure);
+  const { change } = altered;
   const firstUndone = steps.findIndex((step) => undone.has(step.changesetId));
   const rebased = edited && steps.slice(firstUndone).some((step) => !undone.has(step.changesetId));
   const warnings = [...mergeWarnings(change.write.text ?? target.text, plan), ...change.warnings];

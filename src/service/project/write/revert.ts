@@ -41,14 +41,14 @@ export async function revert(caller: Caller, request: RevertRequest): Promise<Re
   const reply = await runChangeset(caller, request, {
     tool: "revert",
     load: refusal ? { project, targets: [] } : loadFor(project, found),
-    plan: async (state, changesetId, source) => {
+    plan: async (state, source) => {
       const misplaced = refusal ?? checkView(found, source, name.branch);
       if (misplaced) return misplaced;
       // Only a race with an erasure or a move out of the key's reach can take a target away here.
       if (state.targets.includes(undefined)) return outsideScope();
       const reverted = alreadyReverted(state, ids);
       if (reverted) return reverted;
-      const plan = await planOn(caller, state, found, changesetId);
+      const plan = await planOn(caller, state, found);
       if (plan.ok) await checkNames(caller, source, plan.changes, state);
       return plan.ok ? plan.changes : rejectWithBlockers(caller, project, found, plan.failures);
     },
@@ -72,17 +72,12 @@ function loadFor(project: string, changesets: DetailedChangeset[]): LoadRequest 
   };
 }
 
-async function planOn(
-  caller: Caller,
-  state: State,
-  changesets: DetailedChangeset[],
-  changesetId: string,
-): Promise<UndoPlan> {
+async function planOn(caller: Caller, state: State, changesets: DetailedChangeset[]): Promise<UndoPlan> {
   const byTarget = filesByTarget(changesets);
   const undoings = state.targets.flatMap((target) =>
     target ? [{ target, appearedAt: appearedAt(byTarget.get(target.id) ?? []) }] : [],
   );
-  const plan = (): UndoPlan => planUndo(undoings, state.occupants, new Set(idsOf(changesets)), changesetId);
+  const plan = (): UndoPlan => planUndo(undoings, state.occupants, new Set(idsOf(changesets)));
   const first = plan();
   return !first.ok && (await traceBridges(caller.db, state.targets)) ? plan() : first;
 }
@@ -131,7 +126,7 @@ async function withTheirBlockers(
       ? undefined
       : await loadIfAble(caller, loadFor(project, changesets));
     if (state === undefined) break;
-    const plan = await planOn(caller, state, changesets, crypto.randomUUID());
+    const plan = await planOn(caller, state, changesets);
     if (plan.ok) return { blockers: [...blockers.values()], complete: true };
     const next = await standingRivals(caller, plan.failures, new Set(ids));
     added = next.flat().filter(({ changeset_id }) => !ids.includes(changeset_id));
