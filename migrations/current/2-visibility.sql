@@ -91,8 +91,11 @@ end $$;
 create policy in_reach on path_events
   using (tenant_id = caller_tenant() and (not caller_is_scoped() or caller_sees_target(target_file_id)));
 
-create policy in_reach on branch_copies
-  using (tenant_id = caller_tenant() and (not caller_is_scoped() or caller_sees_target(target_file_id)));
+-- A copy that has left the key's reach must still hide its origin, or the key would make a second copy.
+create policy in_reach on branch_copies using (
+  tenant_id = caller_tenant()
+  and (not caller_is_scoped() or caller_sees_target(target_file_id) or caller_sees_target(origin_id))
+);
 
 create policy in_reach on append_only_manifest_ledger
   using (tenant_id = caller_tenant() and (not caller_is_scoped() or caller_sees_log(pdcp_log_id)));
@@ -125,6 +128,12 @@ create function placement_of(target cloud_target_files) returns jsonb language s
   return jsonb_build_object('path', (target).path, 'deleted', (target).deleted, 'executable', (target).executable,
                             'line_endings', (target).line_endings, 'export_ending', (target).export_ending);
 
+-- A merge's intent is the branch's message, which can tell of work that the merge does not land.
+create function caller_sees_message(p_merged_store text) returns boolean language plpgsql stable as $$
+begin
+  return caller_reaches_branch(p_merged_store);
+end $$;
+
 -- Policies hide rows. These views also hide what a visible row says about the outside of a key's
 -- scope: the intent and reply of a changeset that reaches there, and a path that a file once had there.
 
@@ -133,7 +142,7 @@ select c.changeset_id, c.changeset_sequence, c.project, c.position, c.tool, c.st
        c.created_at, coalesce(merged.key_name, sender.name) as key_name,
        merged.name as merged_branch, case when merged.name is not null then sender.name end as merged_by,
        reach.whole,
-       case when reach.whole then c.intent end as intent,
+       case when reach.whole and (c.merged_store is null or caller_sees_message(c.merged_store)) then c.intent end as intent,
        -- Another key's reply about a missing path can name other paths and projects,
        -- and one about an old rev can quote a withheld version.
        case when reach.whole and (not caller_is_scoped() or c.key_id = caller_setting('key_id')::uuid or not exists (

@@ -37,6 +37,11 @@ export function mergePlacement(base: PlacedFile, ours: PlacedFile, theirs: Place
   return movedApart ? { placement, conflict: "move" } : { placement };
 }
 
+/** For a file that both sides created at one path. An attribute that only one of them has, stays. */
+export function twinPlacement(ours: Placement, theirs: Placement): Placement {
+  return { ...(theirs.line_endings === "none" ? ours : theirs), executable: ours.executable || theirs.executable };
+}
+
 /**
  * The files that cannot go from `from` to `to`, because another of them is in the way, and so must stay.
  * Their `from` paths do not clash. Undefined stands for a deleted file.

@@ -3,7 +3,7 @@ import { mergeTexts } from "../../core/change/merge.ts";
 import type { Splice } from "../../core/change/splice.ts";
 import { sha256 } from "../../core/text/hash.ts";
 import { utf8Length } from "../../core/text/offsets.ts";
-import { blockedMoves, mergePlacement } from "../../core/tree/merge-placement.ts";
+import { blockedMoves, mergePlacement, twinPlacement } from "../../core/tree/merge-placement.ts";
 import { samePlacement } from "../../core/tree/revert-placement.ts";
 import type { Placement } from "../../core/tree/target.ts";
 import {
@@ -143,7 +143,8 @@ async function arrange(
   for (const rival of await findRivals(caller.db, branch.store, mainPosition, paths)) {
     // Both sides created it: from here on it is one file.
     const twin = files.find((file) => rival.is_new && !file.origin_id && pathAfter(file) === rival.placement.path);
-    if (twin) meetings.set(twin, { file: twin, theirs: rival, placement: twin.placement });
+    if (twin)
+      meetings.set(twin, { file: twin, theirs: rival, placement: twinPlacement(twin.placement, rival.placement) });
     else displaced.push(rival);
   }
   return { meetings: [...meetings.values()], displaced };
@@ -166,7 +167,8 @@ function mergeFile(
 
   const earlier = file.conflict ?? {};
   const unsettled = surplusMarkers(ours.text, labels, earlier.legal_markers);
-  const hasMarkers = marked.length > 0 || unsettled.some((count) => count > 0);
+  // Also once they are gone, since a revert can bring them back.
+  const hasMarkers = marked.length > 0 || earlier.legal_markers !== undefined;
   const legal_markers = countMarkers(merge.text, labels).map(
     (count, index) => count - marked.length - (unsettled[index] ?? 0),
   );
