@@ -110,7 +110,7 @@ function resolveContent(
   // Joined hunks are copies of both texts, so they are made only where a merge needs them.
   const hunks = isMerged ? coarsenSplices(text, changed, MAX_MERGED_SPLICES) : changed;
   const edits = hunks.map((hunk) => ({ index: null, footprints: [], splices: [hunk] }));
-  const warnings = [largeShrink(text, content), truncatedContent(text, content)];
+  const warnings = [largeShrink(text, content), verbatim ? undefined : truncatedContent(text, content)];
   return { ok: true, edits, warnings: warnings.filter((warning) => warning !== undefined) };
 }
 

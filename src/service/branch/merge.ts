@@ -1,9 +1,10 @@
 import { formatRev } from "../../core/change/rev.ts";
 import { LIMITS } from "../../core/limits.ts";
 import { headOf } from "../../core/text/offsets.ts";
-import { mergePlacement } from "../../core/tree/merge-placement.ts";
+import { mergePlacement, twinPlacement } from "../../core/tree/merge-placement.ts";
 import { pathClaimer } from "../../core/tree/path-clashes.ts";
 import { samePlacement } from "../../core/tree/revert-placement.ts";
+import type { Placement } from "../../core/tree/target.ts";
 import { type Branch, type BranchFile, type CopyLink, listIntents, loadBranchFiles } from "../../store/branches.ts";
 import type { Occupant } from "../../store/load.ts";
 import type { Caller } from "../caller.ts";
@@ -34,7 +35,7 @@ interface Merging {
   file: BranchFile;
   /** The branch's text, if it is needed. */
   text: string | undefined;
-  /** Main's file now or, for one that the branch created, any that main has at its path. */
+  /** Main's file now or, for one that the branch created, its twin: another that main has at its path. */
   head: Target | undefined;
 }
 
@@ -69,14 +70,9 @@ export async function planMerge(
   for (const merging of mergings.filter(({ file }) => file.differs)) {
     const plan = await planFile(merging, planning);
     const allowSyntaxErrors = keep.includes(merging.file.placement.path);
-    if (plan?.ok)
-      planned.push({
-        ...merging,
-        target: merging.file.base ? merging.head : undefined,
-        change: plan.change,
-        allowSyntaxErrors,
-      });
-    else if (plan) failures.push(...plan.failures);
+    const target = merging.file.base && merging.head;
+    if (plan.ok) planned.push({ ...merging, target: target ?? undefined, change: plan.change, allowSyntaxErrors });
+    else failures.push(...plan.failures);
   }
   failures.push(...pathClashes(planned, main.occupants));
   const checking = { caller, source: branch.project, state: { ...recorded, ...main }, outline: planning.outline };
@@ -92,7 +88,7 @@ export async function planMerge(
     contents: {
       project: branch.project,
       files: changes.map(({ write }) => write),
-      branch: { ...guardOf(branch), set, copies: mergings.flatMap((merging) => linkOfCreated(merging, planned)) },
+      branch: { ...guardOf(branch), set, copies: planned.flatMap(linkOfCreated) },
     },
   };
 }
@@ -119,23 +115,25 @@ async function loadSides(
       destinations: placed.map(({ placement }) => placement.path),
     }),
   ]);
+  // A file that the branch moves or deletes is no twin of the one that takes its place.
+  const others = main.targets.filter((target) => !copies.some(({ id }) => id === target?.id));
   const mergings = files.map((file) => ({
     file,
     text: own.targets[written.indexOf(file)]?.text,
-    head: main.targets.find((target) =>
-      file.origin_id
-        ? target?.id === file.origin_id
-        : target?.placement.path === file.placement.path && !target.placement.deleted,
-    ),
+    head: file.origin_id
+      ? main.targets.find((target) => target?.id === file.origin_id)
+      : others.find((target) => target?.placement.path === file.placement.path),
   }));
   return { mergings, main };
 }
 
-/** Undefined if main already has the file as the branch does. */
-async function planFile({ file, text, head }: Merging, planning: Planning): Promise<FilePlan | undefined> {
+async function planFile({ file, text, head }: Merging, planning: Planning): Promise<FilePlan> {
   const { base, placement, hash } = file;
   const { path } = placement;
-  if (!base) return head?.hash === hash ? undefined : { ok: true, change: creation({ text: text ?? "", placement }) };
+  if (!base) {
+    if (head?.hash === hash) return planPlacement(head, twinPlacement(placement, head.placement), planning);
+    return { ok: true, change: creation({ text: text ?? "", placement }) };
+  }
   if (!head) {
     return refused({
       path,
@@ -157,10 +155,15 @@ async function planFile({ file, text, head }: Merging, planning: Planning): Prom
       changeset_id: file.main?.changeset_id,
     });
   }
-  const content = merged.placement.deleted || hash === base.hash || hash === head.hash ? undefined : text;
-  if (content === undefined && samePlacement(merged.placement, head.placement)) return undefined;
-  const rev = content === undefined ? formatRev(head.version, head.hash) : formatRev(base.version, base.hash);
-  return planEntry(head, { path, rev, content }, merged.placement, planning);
+  if (merged.placement.deleted || hash === base.hash || hash === head.hash)
+    return planPlacement(head, merged.placement, planning);
+  return planEntry(head, { path, rev: formatRev(base.version, base.hash), content: text }, merged.placement, planning);
+}
+
+/** Leaves main's text. A file that is already as the branch has it is pinned, so that it still is when the merge lands. */
+function planPlacement(head: Target, placement: Placement, planning: Planning): Promise<FilePlan> {
+  const pin = samePlacement(placement, head.placement);
+  return planEntry(head, { path: placement.path, rev: formatRev(head.version, head.hash), pin }, placement, planning);
 }
 
 function pathClashes(planned: FileToCheck[], occupants: Occupant[]): Obstructed[] {
@@ -177,8 +180,8 @@ function pathClashes(planned: FileToCheck[], occupants: Occupant[]): Obstructed[
 }
 
 /** So that erasing the new file of main takes the branch's with it. */
-function linkOfCreated({ file, head }: Merging, planned: (FileToCheck & Merging)[]): CopyLink[] {
-  const origin_id = planned.find((each) => each.file === file)?.change.write.target_file_id ?? head?.id;
+function linkOfCreated({ file, change }: FileToCheck & Merging): CopyLink[] {
+  const origin_id = change.write.target_file_id;
   return origin_id && !file.origin_id ? [{ target_file_id: file.target_file_id, origin_id }] : [];
 }
 
@@ -197,7 +200,9 @@ function unresolvedFailure(conflicts: Conflict[]): Failure {
 
 /** A commit's advice, to read again and resend, does not fit a merge. */
 async function refusal(caller: Caller, failures: Obstructed[]): Promise<Failure> {
-  const conflicts = failures.map(({ path, code, kind, line, current_line }) => ({
+  // What a key cannot see, it cannot call a conflict.
+  const seen = failures.filter(({ code }) => code !== "outside_key_scope");
+  const conflicts = seen.map(({ path, code, kind, line, current_line }) => ({
     path,
     line: line ?? current_line ?? null,
     kind: kind ?? (code === "syntax_broken" ? "syntax" : "text"),
