@@ -119,6 +119,7 @@ create policy in_reach on changeset_files using (
 -- A key always sees its own attempts, or its request keys would stop deduplicating.
 create policy in_reach on changesets using (
   tenant_id = caller_tenant() and (not caller_is_scoped() or key_id = caller_setting('key_id')::uuid
+    or position is not null and caller_setting('path_prefix') is null and caller_reaches(project, null)
     or exists (select from changeset_files f where f.changeset_id = changesets.changeset_id))
 );
 

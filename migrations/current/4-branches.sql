@@ -234,7 +234,7 @@ begin
          queued_at = case when v_branch.state = 'queued' then coalesce(queued_at, clock_timestamp()) end,
          revision = revision + 1, updated_at = now()
    where store = v_store;
-  if v_branch.state in ('merged', 'discarded') then
+  if v_branch.state in ('merged', 'discarded') or v_write -> 'set' ? 'base_position' then
     perform drop_texts_of_no_branch(v_branch.project);
   end if;
   return v_branch;

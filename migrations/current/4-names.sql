@@ -65,7 +65,7 @@ begin
   end loop;
 end $$;
 
--- A warning in the recorded reply of another file's changeset can list an erased file among a name's uses.
+-- A warning in the recorded reply of another file's changeset can name an erased file: among a name's uses, or as a twin.
 create function blank_name_warnings(p_tenant_id uuid, p_target_file_ids uuid[], p_project text) returns void
 language sql as $$
   update changesets
@@ -74,7 +74,8 @@ language sql as $$
              from jsonb_array_elements(reply::jsonb -> 'warnings') with ordinality listed (warning, ordinality)
             where not exists (select from path_events
                                where tenant_id = p_tenant_id and target_file_id = any (p_target_file_ids)
-                                 and warning -> 'uses' @> jsonb_build_array(jsonb_build_object('path', after -> 'path')))))::text
-   where tenant_id = p_tenant_id and main_of(project) = p_project and status = 'accepted'
-     and strpos(reply, '"dangling_use"') > 0
+                                 and (warning -> 'uses' @> jsonb_build_array(jsonb_build_object('path', after -> 'path'))
+                                      or warning @> jsonb_build_object('code', 'case_twin', 'name', after -> 'path')))))::text
+   where tenant_id = p_tenant_id and main_of(project) = p_project and status <> 'rejected'
+     and reply ~ '"(dangling_use|case_twin)"'
 $$;

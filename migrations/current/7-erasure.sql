@@ -58,7 +58,7 @@ begin
   -- Any open branch may show the file, so no decision made about one may stand.
   update branches set revision = revision + 1
    where store in (select store from branches
-                    where tenant_id = p_tenant_id and (p_target_file_id is null or project = v_project) and not closed
+                    where tenant_id = p_tenant_id and (p_target_file_id is null or project = v_project)
                     order by store for no key update);
   perform from projects where tenant_id = p_tenant_id and (p_target_file_id is null or project = v_project)
    order by project for no key update;

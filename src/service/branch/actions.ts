@@ -156,7 +156,7 @@ async function merge(acting: Acting): Promise<Verdict> {
   if (branches_only && branch.state === "queued") return restate(branch, { state: "queued" }, { note: QUEUED_NOTE });
   const [rules, landing] = await Promise.all([
     loadRules(caller.db, branch.project),
-    planMerge(caller, branch, mainPosition, changesetId, request, recorded),
+    planMerge(caller, branch, mainPosition, changesetId, request, branches_only || recorded.lookUpNames === true),
   ]);
   if (branches_only && !rules.auto_merge) return propose(acting, landing.reply);
   return rules.required_checks.length === 0 || isFailure(landing.reply) ? landing : enqueue(acting, landing.reply);

@@ -51,7 +51,8 @@ export async function planMerge(
   mainPosition: number,
   changesetId: string,
   { message, keep = [] }: MergeOptions,
-  recorded?: State,
+  /** A plan that will not be committed cannot leave the check of retired names to Postgres. */
+  lookUpNames: boolean = true,
 ): Promise<Verdict> {
   const all = await loadBranchFiles(caller.db, branch.store, mainPosition);
   const { mergings, main } = await loadSides(
@@ -75,7 +76,7 @@ export async function planMerge(
     else failures.push(...plan.failures);
   }
   failures.push(...pathClashes(planned, main.occupants));
-  const checking = { caller, source: branch.project, state: { ...recorded, ...main }, outline: planning.outline };
+  const checking = { caller, source: branch.project, state: { ...main, lookUpNames }, outline: planning.outline };
   failures.push(...(await checkFiles(checking, planned, failures.length)));
   if (failures.length > 0) return { reply: await refusal(caller, failures) };
 
