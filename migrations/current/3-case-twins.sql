@@ -10,9 +10,10 @@ language sql stable security definer set search_path = public, pg_temp set enabl
                     '[\u0080-\u02FF\u0370-\u058F\u10A0-\u10FF\u1C80-\u1FFF\uFF21-\uFF5A]', '?', 'g'))
                 = hashtext(searched.name || ' ' || regexp_replace(lower(normalize(wanted collate "C", nfd)),
                     '[\u0080-\u02FF\u0370-\u058F\u10A0-\u10FF\u1C80-\u1FFF\uFF21-\uFF5A]', '?', 'g'))
-              and tenant_id = caller_tenant() and not deleted
-              -- Spelt so that the planner cannot prefer an index on the project.
-              and project || '' = searched.name and caller_reaches(p_project, t.path)
+              and not deleted and path <> ''
+              -- Spelt so that the planner cannot prefer an index on the tenant or the project.
+              and tenant_id::text = caller_tenant()::text and project || '' = searched.name
+              and caller_reaches(p_project, t.path)
               and not exists (select from branch_copies where origin_id = t.target_file_id and store = p_project)
             limit 64) twin
 $$;
