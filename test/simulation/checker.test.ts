@@ -134,11 +134,15 @@ test.each<[string, string, (run: Json) => unknown]>([
   expect(kindsFound(run)).toContain(kind);
 });
 
-test("the checker runs no code but its own", () => {
+test.each([
+  ["./checker.ts", ["./check-file.ts", "./journal.ts"]],
+  ["./branches/checker.ts", ["./model.ts", "./trees.ts"]],
+])("%s runs no code but its own", (entry, own) => {
+  const folder = new URL(entry, import.meta.url);
   const files = new Set(["./checker.ts"]);
   for (const file of files) {
-    const source = readFileSync(new URL(file, import.meta.url), "utf8");
+    const source = readFileSync(new URL(file, folder), "utf8");
     for (const [, imported] of source.matchAll(/^import (?!type )[^;]*"(\.[^"]+)";/gm)) files.add(imported as string);
   }
-  expect([...files]).toEqual(["./checker.ts", "./check-file.ts", "./journal.ts"]);
+  expect([...files]).toEqual(["./checker.ts", ...own]);
 });

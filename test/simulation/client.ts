@@ -16,29 +16,42 @@ const agent = new Agent({ keepAlive: true });
 
 /** A caller that retries as the replies tell it, each time at the next stack. */
 export function createClient({ urls, key, random, retries }: Settings) {
-  async function call(tool: string, args: object, stack = random.below(urls.length)): Promise<Json> {
+  function call(tool: string, args: object, stack?: number): Promise<Json> {
     const params = { name: `patchdiff_${tool}`, arguments: args };
-    const body = JSON.stringify({ jsonrpc: "2.0", id: 1, method: "tools/call", params });
+    // It takes no request key, so to send it again could make a second target.
+    const final = tool === "initialize_target" ? ["no_reply", "outcome_unknown"] : [];
+    return post("/mcp", { jsonrpc: "2.0", id: 1, method: "tools/call", params }, stack, final);
+  }
+
+  async function post(
+    path: string,
+    message: object,
+    stack = random.below(urls.length),
+    final: string[] = [],
+  ): Promise<Json> {
+    const body = JSON.stringify(message);
     const deadline = Date.now() + PATIENCE_MS;
     for (let attempt = 0; Date.now() < deadline; attempt++) {
-      const reply = await post(urls[(stack + attempt) % urls.length] as string, key, body);
-      if (!TRY_AGAIN.includes(reply.code)) return reply;
-      // It takes no request key, so to send it again could make a second target.
-      if (tool === "initialize_target" && ["no_reply", "outcome_unknown"].includes(reply.code)) return reply;
+      const reply = await postOnce(`${urls[(stack + attempt) % urls.length]}${path}`, key, body);
+      if (!TRY_AGAIN.includes(reply.code) || final.includes(reply.code)) return reply;
       retries.add(reply.code);
       await sleep(reply.retry_after_ms ?? Math.min(LONGEST_BACKOFF_MS, 5 * 3 ** attempt));
     }
     return { status: "failed", code: "never_answered" };
   }
-  return { call, callEveryStack: (tool: string, args: object) => urls.map((_, stack) => call(tool, args, stack)) };
+  return {
+    call,
+    post,
+    callEveryStack: (tool: string, args: object) => urls.map((_, stack) => call(tool, args, stack)),
+  };
 }
 
 // Plain HTTP: the MCP client would take a good share of the processor time that the service needs.
-async function post(url: string, key: string, body: string): Promise<Json> {
+async function postOnce(url: string, key: string, body: string): Promise<Json> {
   const headers = { authorization: `Bearer ${key}`, "content-type": "application/json" };
   const text = await new Promise<string | undefined>((resolve) => {
     const lost = () => resolve(undefined);
-    const sent = request(`${url}/mcp`, { method: "POST", agent, headers, timeout: PATIENCE_MS }, (response) => {
+    const sent = request(url, { method: "POST", agent, headers, timeout: PATIENCE_MS }, (response) => {
       response.toArray().then((chunks) => resolve(Buffer.concat(chunks).toString()), lost);
     });
     sent.on("error", lost).on("timeout", () => sent.destroy());
@@ -48,7 +61,7 @@ async function post(url: string, key: string, body: string): Promise<Json> {
   try {
     const message = JSON.parse(text);
     // A failure ahead of the tool, as in authentication, is plain JSON in the same shape.
-    return message.status ? message : JSON.parse(message.result.content[0].text);
+    return message.jsonrpc ? JSON.parse(message.result.content[0].text) : message;
   } catch {
     return { status: "failed", code: "unreadable_reply", failure_detail: text.slice(0, 300) };
   }

@@ -32,16 +32,16 @@ export async function deploy(intercept: Interceptor, sabotageSql?: string) {
   return {
     cluster,
     stacks,
-    admin: (path: string, body: object) => admin(stacks[0], path, body),
+    admin: (path: string, body: object, method = "POST") => admin(stacks[0], method, path, body),
     [Symbol.asyncDispose]: () => running.disposeAsync(),
   };
 }
 
-async function admin({ url, adminToken }: Stack, path: string, body: object): Promise<Json> {
+async function admin({ url, adminToken }: Stack, method: string, path: string, body: object): Promise<Json> {
   // A kept connection would not outlive the next kill.
   const headers = { authorization: `Bearer ${adminToken}`, "content-type": "application/json", connection: "close" };
-  const response = await fetch(`${url}/admin/${path}`, { method: "POST", headers, body: JSON.stringify(body) });
+  const response = await fetch(`${url}/admin/${path}`, { method, headers, body: JSON.stringify(body) });
   const text = await response.text();
-  assert.ok(response.ok, `POST /admin/${path} answered ${response.status}: ${text}`);
+  assert.ok(response.ok, `${method} /admin/${path} answered ${response.status}: ${text}`);
   return JSON.parse(text);
 }

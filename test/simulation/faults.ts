@@ -24,6 +24,7 @@ const FAULTS: Record<string, (delivery: Delivery) => Promise<SqlReply | "drop">>
 };
 
 const REPLY_LOST_AFTER_COMMIT = "reply dropped after a commit";
+export const KILLS = ["Postgres killed", "workerd killed"] as const;
 export const NETWORK_FAULTS = [...Object.keys(FAULTS), REPLY_LOST_AFTER_COMMIT];
 
 /** The unreliable network between the Workers and Postgres. It starts calm. */
@@ -37,7 +38,7 @@ export function faultyNetwork(random: Random, faults: Tally) {
   }
 
   const intercept: Interceptor = ({ queries }, execute) => {
-    const writes = queries.some(({ query }) => /commit_changeset|save_target/.test(query));
+    const writes = queries.some(({ query }) => /commit_changeset|save_target|restate_branch|report_run/.test(query));
     if (!stormy || !random.chance(writes ? CHANCE_PER_WRITE : CHANCE_PER_READ)) return track(execute());
     const [name, fault] = random.pick(Object.entries(FAULTS));
     faults.add(name);

@@ -29,6 +29,6 @@ export type Operation = {
   replies: Json[];
 };
 
-export function acknowledgement({ replies }: Operation): Json {
+export function acknowledgement({ replies }: Pick<Operation, "replies">): Json {
   return replies.find(({ status }) => ["accepted", "ok", "saved"].includes(status));
 }

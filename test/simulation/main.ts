@@ -18,7 +18,7 @@ const options = new Command("npm run simulate --")
       .argParser(positiveInteger)
       .default(randomInt(1, 2 ** 32), "random"),
   )
-  .option("--operations <number>", "writes to make, not counting retries and reads", positiveInteger, 100_000)
+  .option("--operations <number>", "operations to make, not counting retries", positiveInteger, 100_000)
   .option("--clients <number>", "clients that write at once", positiveInteger, 16)
   .addOption(new Option("--sabotage <safeguard>", "take it out, to see the run fail").choices(Object.keys(SABOTAGE)))
   .parse()

@@ -10,7 +10,7 @@ export const CLIENT_FAULTS = [AT_ONCE, AGAIN];
 const WEIGHTS = Object.fromEntries(Object.entries(WRITES).map(([kind, [weight]]) => [kind, weight]));
 
 /** Plans one write, sees it through to a reply, and enters it in the journal. */
-export async function operate(turn: Turn, faults: Tally): Promise<void> {
+export async function operate(turn: Turn, faults: Tally): Promise<Operation> {
   for (;;) {
     const kind = turn.random.weighted(WEIGHTS);
     const write = await WRITES[kind]?.[1](turn);
@@ -18,11 +18,16 @@ export async function operate(turn: Turn, faults: Tally): Promise<void> {
     const { tool: _tool, args: _args, ...asked } = write;
     const operation = { name: turn.name, kind, ...asked, replies: await send(turn, write, faults) };
     turn.journal.push(operation);
-    return tellOthers(turn, operation, write);
+    await tellOthers(turn, operation, write);
+    return operation;
   }
 }
 
-async function send({ client, random }: Turn, { tool, args }: Write, faults: Tally): Promise<Json[]> {
+export async function send(
+  { client, random }: Pick<Turn, "client" | "random">,
+  { tool, args }: Pick<Write, "tool" | "args">,
+  faults: Tally,
+): Promise<Json[]> {
   if (args.client_request_id && random.chance(0.05)) {
     faults.add(AT_ONCE);
     return Promise.all(client.callEveryStack(tool, args));

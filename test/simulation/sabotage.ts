@@ -27,6 +27,11 @@ export const SABOTAGE = {
     ${rewrite("commit_changeset", "request_key_is_bound\\([^)]*\\)", "false")}
     drop index one_attempt_per_request_key, one_log_per_request_key;`,
   "state-check": rewrite("commit_changeset", "state_has_moved\\([^)]*\\)", "false") + WITHOUT_BACKSTOPS,
+  "branch-lock": `
+    ${rewrite("lock_branch", " for no key update", "")}
+    ${WITHOUT_BACKSTOPS}
+    drop index one_changeset_per_position;`,
+  "queue-check": rewrite("state_has_moved", "if p_changeset \\? 'seen_position'", "if false"),
 };
 
 export type Sabotage = keyof typeof SABOTAGE;

@@ -1,17 +1,23 @@
 import { hash } from "node:crypto";
+import { withClient } from "../../infra/migrate.ts";
 import { Board } from "./board.ts";
+import { checkBranches } from "./branches/checker.ts";
+import { BranchJournal, CHECK } from "./branches/journal.ts";
+import { serveRuns } from "./branches/runner.ts";
+import { readStoredBranches } from "./branches/stored.ts";
+import { operateOnBranches, seedProjects } from "./branches/work.ts";
 import { check, type Replays } from "./checker.ts";
 import { type Client, createClient } from "./client.ts";
+import { type Counts, count, countBranches, neverSeen } from "./counts.ts";
 import { type Deployment, deploy } from "./deployment.ts";
-import { faultyNetwork, NETWORK_FAULTS } from "./faults.ts";
-import { acknowledgement, type Operation } from "./journal.ts";
-import { CLIENT_FAULTS, operate } from "./operate.ts";
+import { faultyNetwork, KILLS } from "./faults.ts";
+import type { Operation } from "./journal.ts";
+import { operate } from "./operate.ts";
 import { seededRandom } from "./random.ts";
 import { SABOTAGE, type Sabotage } from "./sabotage.ts";
 import { readStored, type Stored } from "./stored.ts";
 import { Tally } from "./tally.ts";
 import type { Violation } from "./violation.ts";
-import { KEY_REUSE, WRITES } from "./writes.ts";
 
 export type Options = {
   /** Fixes every stream of choices. How the processes interleave is up to the machine. */
@@ -21,35 +27,51 @@ export type Options = {
   sabotage?: Sabotage;
   onProgress?: (operations: number) => void;
 };
-type Counts = Record<"operations" | "outcomes" | "retries" | "faults", Tally>;
-type Run = { options: Options; counts: Counts; deployment: Deployment; network: ReturnType<typeof faultyNetwork> };
+type Tenant = { id: string; key: string; runnerKey: string };
+type Run = {
+  options: Options;
+  counts: Counts;
+  deployment: Deployment;
+  network: ReturnType<typeof faultyNetwork>;
+  restarts: Promise<void>;
+};
 
 /** Each round has a tenant of its own and is checked at its end, which keeps the files and the journal small. */
 const ROUND_OPERATIONS = 1000;
 const MOST_OPERATIONS_PER_KILL = 2000;
 const MOST_AUDIT_PASSES = 100;
-const KILLS = ["Postgres killed", "workerd killed"] as const;
+/** A short run may miss something rare by chance, and then goes on for a while. */
+const EXTRA_ROUND_OPERATIONS = 250;
+const MOST_EXTRA_OPERATIONS = 3000;
+const BRANCH_SHARE = 0.3;
+/** The project of each. */
+const RUNNERS = ["free", "gated", "gated"];
 
-/** Runs until the operations are done, or until a round ends with a violation. */
+/** Runs until the operations are done and all has occurred, or until a round ends with a violation. */
 export async function simulate(options: Options) {
   const counts = { operations: new Tally(), outcomes: new Tally(), retries: new Tally(), faults: new Tally() };
   const network = faultyNetwork(seededRandom(options.seed, "network"), counts.faults);
   await using deployment = await deploy(network.intercept, options.sabotage && SABOTAGE[options.sabotage]);
-  const run = { options, counts, deployment, network };
+  const run = { options, counts, deployment, network, restarts: Promise.resolve() };
   const digests = new Map<string, string>();
   let violations: Violation[] = [];
   let done = 0;
 
-  while (done < options.operations && violations.length === 0) {
-    const end = Math.min(options.operations, done + ROUND_OPERATIONS);
-    const { tenant_id } = await deployment.admin("tenants", { name: `from ${done}` });
-    const { key } = await deployment.admin(`tenants/${tenant_id}/keys`, { name: "simulation", profile: "full" });
-    const journal = await playRound(run, key, done, end);
-    const stored = await readStored(deployment.cluster.url, tenant_id);
-    violations = check(journal, stored, await replayAll(connect(run, key, "replay").client, stored));
-    violations.push(...(await audit(deployment)));
-    digests.set(tenant_id, digestOf(stored));
-    for (const operation of journal) count(operation, counts);
+  const limit = () => options.operations + (neverSeen(counts).length > 0 ? MOST_EXTRA_OPERATIONS : 0);
+  while (done < limit() && violations.length === 0) {
+    const end =
+      done < options.operations ? Math.min(options.operations, done + ROUND_OPERATIONS) : done + EXTRA_ROUND_OPERATIONS;
+    const tenant = await newTenant(deployment, `from ${done}`);
+    const { journal, branchJournal } = await playRound(run, tenant, done, end);
+    const rows = await readRows(deployment, tenant.id);
+    const replays = await replayAll(connect(run, tenant.key, "replay").client, rows.stored);
+    violations = [
+      ...check(journal, rows.stored, replays),
+      ...checkBranches(branchJournal, rows.branches),
+      ...(await audit(deployment)),
+    ];
+    digests.set(tenant.id, digestOf(rows));
+    countBranches(branchJournal, rows.branches, counts);
     done = end;
     options.onProgress?.(done);
   }
@@ -57,10 +79,22 @@ export async function simulate(options: Options) {
   // What a round's check saw must outlast every later crash, and this last one.
   await deployment.cluster.restart();
   for (const [tenantId, digest] of digests) {
-    if (digestOf(await readStored(deployment.cluster.url, tenantId)) === digest) continue;
+    if (digestOf(await readRows(deployment, tenantId)) === digest) continue;
     violations.push({ kind: "changed afterwards", detail: `the rows of tenant ${tenantId} changed after their check` });
   }
   return { done, counts, violations, neverSeen: neverSeen(counts) };
+}
+
+async function newTenant({ admin }: Deployment, name: string): Promise<Tenant> {
+  const { tenant_id: id } = await admin("tenants", { name });
+  const { key } = await admin(`tenants/${id}/keys`, { name: "simulation", profile: "full" });
+  const { key: runnerKey } = await admin(`tenants/${id}/keys`, { name: "runner", runner: true });
+  await admin(`tenants/${id}/projects/gated/rules`, { required_checks: [CHECK], auto_merge: false }, "PUT");
+  return { id, key, runnerKey };
+}
+
+async function readRows({ cluster }: Deployment, tenantId: string) {
+  return { stored: await readStored(cluster.url, tenantId), branches: await readStoredBranches(cluster.url, tenantId) };
 }
 
 function connect({ options, counts, deployment }: Run, key: string, name: string) {
@@ -69,24 +103,53 @@ function connect({ options, counts, deployment }: Run, key: string, name: string
   return { random, client: createClient({ urls, key, random, retries: counts.retries }) };
 }
 
-async function playRound(run: Run, key: string, start: number, end: number): Promise<Operation[]> {
+async function playRound(run: Run, { key, runnerKey }: Tenant, start: number, end: number) {
+  const { counts, network } = run;
   const shared = { board: new Board(), journal: [] as Operation[] };
+  const onBranches = { journal: new BranchJournal(), faults: counts.faults };
+  const turnOf = (name: string) => ({ name, ...onBranches, ...connect(run, key, `${name} from ${start}`) });
   let next = start;
-  let restarts = Promise.resolve();
   async function work(index: number) {
     const own = connect(run, key, `client ${index} from ${start}`);
     while (next < end) {
       const number = next++;
       const kill = killAt(run, number);
-      if (kill) restarts = restarts.then(kill);
-      await operate({ name: `op${number}`, ...shared, ...own }, run.counts.faults);
+      if (kill) run.restarts = run.restarts.then(kill);
+      const turn = { name: `op${number}`, ...own };
+      const operation = own.random.chance(BRANCH_SHARE)
+        ? await operateOnBranches({ ...turn, ...onBranches })
+        : await operate({ ...turn, ...shared }, counts.faults);
+      count(operation, counts);
     }
   }
-  run.network.storm();
+
+  await seedProjects(turnOf("seed"));
+  let over = false;
+  const runners = RUNNERS.map((project, index) =>
+    serveRuns({
+      project,
+      service: connect(run, runnerKey, `runner's key ${index} from ${start}`).client,
+      turn: turnOf(`runner ${index}`),
+      endLease: (leaseId) => endLease(run, leaseId),
+      mayLeave: () => over,
+    }),
+  );
+  network.storm();
   await Promise.all(Array.from({ length: run.options.clients }, (_, index) => work(index)));
-  await restarts;
-  await run.network.calm();
-  return shared.journal;
+  await run.restarts;
+  await network.calm();
+  over = true;
+  await Promise.all(runners);
+  return { journal: shared.journal, branchJournal: onBranches.journal };
+}
+
+/** It takes its turn among the kills, so that Postgres is up. */
+function endLease(run: Run, leaseId: string): Promise<void> {
+  const sql = "update check_runs set lease_until = '-infinity' where lease_id = $1";
+  run.restarts = run.restarts.then(async () => {
+    await withClient(run.deployment.cluster.url, (client) => client.query(sql, [leaseId]));
+  });
+  return run.restarts;
 }
 
 /** Each stretch of operations has one kill, of Postgres and of a workerd by turns, while the clients carry on. */
@@ -124,25 +187,6 @@ async function audit(deployment: Deployment): Promise<Violation[]> {
   return [{ kind: "replay failed", detail: "the audit did not finish" }];
 }
 
-function digestOf(stored: Stored): string {
-  return hash("sha256", JSON.stringify(stored));
-}
-
-function count(operation: Operation, { operations, outcomes }: Counts) {
-  const acknowledged = acknowledgement(operation);
-  const { status, code, files = [] } = acknowledged ?? operation.replies[0];
-  operations.add(`${operation.kind}, ${acknowledged ? "acknowledged" : "not acknowledged"}`);
-  outcomes.add(code ? `${status}: ${code}` : status);
-  if (files.length > 1) outcomes.add("accepted, of which over several files");
-  if (files.some(({ rebased }: { rebased: boolean }) => rebased)) outcomes.add("accepted, of which rebased");
-  if (operation.replies.some(({ deduplicated }) => deduplicated)) outcomes.add("any, of which deduplicated");
-}
-
-/** A run says nothing about a write that never succeeded, or a fault that never struck. */
-function neverSeen({ operations, faults }: Counts): string[] {
-  const writes = Object.keys(WRITES).map((kind) => `${kind}, ${kind === KEY_REUSE ? "not " : ""}acknowledged`);
-  return [
-    ...writes.filter((name) => !operations.has(name)),
-    ...[...NETWORK_FAULTS, ...CLIENT_FAULTS, ...KILLS].filter((name) => !faults.has(name)),
-  ];
+function digestOf(rows: object): string {
+  return hash("sha256", JSON.stringify(rows));
 }

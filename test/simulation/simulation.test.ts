@@ -6,10 +6,11 @@ const options = { seed: Number(process.env.TEST_SEED ?? 20261225), operations: 1
 
 // It kills Postgres, so it needs the programs to start a server of its own.
 test.skipIf(!findPostgresBin())(
-  "no write is lost, repeated or torn while the network, workerd and Postgres fail",
+  "no write or merge is lost, repeated or torn while the network, runners, workerd and Postgres fail",
   { timeout: 300_000 },
   async () => {
     const { done, violations, neverSeen } = await simulate(options);
-    expect({ done, violations, neverSeen }).toEqual({ done: options.operations, violations: [], neverSeen: [] });
+    expect({ violations, neverSeen }).toEqual({ violations: [], neverSeen: [] });
+    expect(done).toBeGreaterThanOrEqual(options.operations);
   },
 );

@@ -33,11 +33,11 @@ const TARGETS = `
                                    'hash', encode(sha256(convert_to(content, 'UTF8')), 'hex'))
             from target_snapshots s where (s.tenant_id, s.target_file_id) = (t.tenant_id, t.target_file_id)
            order by snapshot_id) as snapshots
-   from cloud_target_files t where tenant_id = $1 order by target_file_id`;
+   from cloud_target_files t where tenant_id = $1 and coalesce(project, 'default') = 'default' order by target_file_id`;
 
 const CHANGESETS = "select changeset_id as id, intent as by, status from changesets where tenant_id = $1 order by 1";
 
-/** Reads a tenant's rows straight from the tables, past all of the service's code. */
+/** Reads a tenant's loose targets and its default project straight from the tables, past all of the service's code. */
 export function readStored(databaseUrl: string, tenantId: string): Promise<Stored> {
   return withClient(databaseUrl, async (client) => ({
     targets: (await client.query(TARGETS, [tenantId])).rows,
