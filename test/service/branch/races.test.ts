@@ -51,6 +51,28 @@ describe.runIf(hasPostgres)("on two Workers", () => {
       expect((await here.read("late.txt")).text).toBe(action === "discard" ? undefined : "late\n");
     });
 
+    test("leaves both copies of that call with one reply, though the other lands while this decides again", async () => {
+      const { project, there, late } = await racers();
+      const { key } = await service.createKey(project.tenantId);
+      const [slow, quick] = await Promise.all([service.connect(key), second.connect(key)]);
+      const args = { action, branch: "work", client_request_id: "once" };
+      let first = {};
+      const reply = await overtaken(
+        service,
+        () => slow.call("branch", args),
+        async () => {
+          await there.land(late);
+          service.setInterceptor(async ({ queries }, run) => {
+            if (!queries.some(({ query }) => query.includes("load_view"))) return run();
+            service.setInterceptor(undefined);
+            first = await quick.call("branch", args);
+            return run();
+          });
+        },
+      );
+      expect(reply).toEqual({ ...first, deduplicated: true });
+    });
+
     test("says that it opened a new branch if the old one closed first", async () => {
       const { project, here, there, late } = await racers();
       const reply = await overtaken(

@@ -6,7 +6,7 @@ import type { Changeset, Pushed } from "../../../store/commit.ts";
 import type { LoadRequest } from "../../../store/load.ts";
 import type { Caller } from "../../caller.ts";
 import { recall } from "../../commit/request-keys.ts";
-import type { State } from "../../commit/state.ts";
+import { load as loadState, type State } from "../../commit/state.ts";
 import { type Decide, rehearse, transact } from "../../commit/transact.ts";
 import type { PlannedWrite } from "../../commit/writes.ts";
 import { type Failure, failure, isFailure, type Reply } from "../../replies.ts";
@@ -56,7 +56,11 @@ export function runAttempt(caller: Caller, attempt: Attempt): Promise<Reply> {
       ? { reply: keyConflict(), contents: attempt.refused(state) }
       : await attempt.decide(state, changeset_id);
     const { contents, stateOnly, intent = attempt.intent } = verdict;
-    if (!contents) return { reply: verdict.reply };
+    if (!contents) {
+      // A decision that loads for itself may have seen the work of a copy of this call, and no commit will tell.
+      const later = requestKey && attempt.turn ? await loadState(caller, { ...load, ...requestKey }) : undefined;
+      return later?.prior ? decide(later) : { reply: verdict.reply };
+    }
 
     const identity = { ...(!stateOnly && { changeset_id: dry_run ? null : changeset_id }), deduplicated: false };
     const reply = { status: verdict.reply.status, ...identity, ...(verdict.reply as object) };
