@@ -34,12 +34,14 @@ function checkReplies({ name, tool, replies }: BranchWrite, rows: StoredChangese
     else if (status === "accepted") {
       if (row?.status !== "accepted" || row.id !== changeset_id) report("lost", told);
       else if (row.position !== position) report("wrong reply", `${told} at ${position}, not ${row.position}`);
-    } else if (status === "ok") {
-      // An update of a branch that is not behind leaves no trace.
-      if (tool !== "update" && row?.status !== "recorded") report("lost", told);
-    } else if (row && row.status !== "rejected" && replies.length === 1) report("refused but present", told);
-    // Until a name is opened, a refusal binds no key, so a copy of the call may yet land.
-    else if (row && row.status !== "rejected" && status === "rejected") report("replies disagree", told);
+    } else if (status === "ok" && tool !== "update") {
+      if (row?.status !== "recorded") report("lost", told);
+    } else if (row && row.status !== "rejected") {
+      // To find a name not open, or a branch not behind, binds no key. So another copy of the call may yet land.
+      const unbound = status !== "rejected" || code === "branch_closed";
+      if (replies.length === 1) report("refused but present", told);
+      else if (!unbound || changeset_id === row.id) report("replies disagree", told);
+    }
   }
 }
 
