@@ -12,8 +12,9 @@ function rewrite(name: string, pattern: string, replacement: string) {
     end $rewrite$;`;
 }
 
-/** All that would still stop two writers who decided on one state. */
+/** All that would still stop two writers who decided on one state. A load may not end in what they leave. */
 const WITHOUT_BACKSTOPS = `
+  alter database postgres set statement_timeout = '8s';
   drop index one_log_per_version, one_log_per_sequence, live_paths;
   alter table append_only_manifest_ledger drop constraint append_only_manifest_ledger_pkey;
   alter table path_events drop constraint path_events_pkey;
@@ -29,7 +30,6 @@ export const SABOTAGE = {
   "state-check": rewrite("commit_changeset", "state_has_moved\\([^)]*\\)", "false") + WITHOUT_BACKSTOPS,
   "branch-lock": `
     ${rewrite("lock_branch", " for no key update", "")}
-    ${WITHOUT_BACKSTOPS}
     drop index one_changeset_per_position;`,
   "queue-check": rewrite("state_has_moved", "if p_changeset \\? 'seen_position'", "if false"),
 };

@@ -7,7 +7,7 @@ import { serveRuns } from "./branches/runner.ts";
 import { readStoredBranches } from "./branches/stored.ts";
 import { operateOnBranches, seedProjects } from "./branches/work.ts";
 import { check, type Replays } from "./checker.ts";
-import { type Client, createClient } from "./client.ts";
+import { type Client, createClient, NEVER_ANSWERED } from "./client.ts";
 import { type Counts, count, countBranches, neverSeen } from "./counts.ts";
 import { type Deployment, deploy } from "./deployment.ts";
 import { faultyNetwork, KILLS } from "./faults.ts";
@@ -62,7 +62,7 @@ export async function simulate(options: Options) {
     const end =
       done < options.operations ? Math.min(options.operations, done + ROUND_OPERATIONS) : done + EXTRA_ROUND_OPERATIONS;
     const tenant = await newTenant(deployment, `from ${done}`);
-    const { journal, branchJournal } = await playRound(run, tenant, done, end);
+    const { journal, branchJournal, reached } = await playRound(run, tenant, done, end);
     const rows = await readRows(deployment, tenant.id);
     const replays = await replayAll(connect(run, tenant.key, "replay").client, rows.stored);
     violations = [
@@ -70,9 +70,11 @@ export async function simulate(options: Options) {
       ...checkBranches(branchJournal, rows.branches),
       ...(await audit(deployment)),
     ];
+    if (counts.retries.has(NEVER_ANSWERED))
+      violations.push({ kind: "unexpected reply", detail: "a call was never answered" });
     digests.set(tenant.id, digestOf(rows));
     countBranches(branchJournal, rows.branches, counts);
-    done = end;
+    done = reached;
     options.onProgress?.(done);
   }
 
@@ -100,7 +102,10 @@ async function readRows({ cluster }: Deployment, tenantId: string) {
 function connect({ options, counts, deployment }: Run, key: string, name: string) {
   const random = seededRandom(options.seed, name);
   const urls = deployment.stacks.map(({ url }) => url);
-  return { random, client: createClient({ urls, key, random, retries: counts.retries }) };
+  return {
+    random,
+    client: createClient({ urls, key, random, retries: counts.retries, sabotaged: options.sabotage !== undefined }),
+  };
 }
 
 async function playRound(run: Run, { key, runnerKey }: Tenant, start: number, end: number) {
@@ -111,7 +116,7 @@ async function playRound(run: Run, { key, runnerKey }: Tenant, start: number, en
   let next = start;
   async function work(index: number) {
     const own = connect(run, key, `client ${index} from ${start}`);
-    while (next < end) {
+    while (next < end && !counts.retries.has(NEVER_ANSWERED)) {
       const number = next++;
       const kill = killAt(run, number);
       if (kill) run.restarts = run.restarts.then(kill);
@@ -140,7 +145,7 @@ async function playRound(run: Run, { key, runnerKey }: Tenant, start: number, en
   await network.calm();
   over = true;
   await Promise.all(runners);
-  return { journal: shared.journal, branchJournal: onBranches.journal };
+  return { journal: shared.journal, branchJournal: onBranches.journal, reached: next };
 }
 
 /** It takes its turn among the kills, so that Postgres is up. */

@@ -11,6 +11,8 @@ const OVERTAKEN = "main changed beside a runner's report";
 export const RUNNER_FAULTS = [DIED, LATE, OVERTAKEN];
 
 const IDLE_MS = 200;
+/** Far more than the few branches that can be queued at the end need. */
+const MOST_LAST_CLAIMS = 100;
 const LONGEST_HEAD_START_MS = 80;
 
 export type Runner = {
@@ -26,8 +28,11 @@ export type Runner = {
 /** Speaks a runner's protocol, until it may leave and the queue is at rest. */
 export async function serveRuns(runner: Runner): Promise<void> {
   const runner_id = crypto.randomUUID();
-  for (let claims = 0; runner.turn.journal.runnerFailures.length === 0; claims++) {
+  const { runnerFailures } = runner.turn.journal;
+  let overtime = 0;
+  for (let claims = 0; runnerFailures.length === 0; claims++) {
     const mayLeave = runner.mayLeave();
+    if (mayLeave && ++overtime > MOST_LAST_CLAIMS) runnerFailures.push({ status: "failed", code: "queue_never_rests" });
     const { run, again } = await post(runner, "claim", { runner_id, checks: [CHECK] });
     if (run) await serve(runner, run, `${runner.turn.name} ${claims}`);
     else if (!again && mayLeave) return;
