@@ -126,15 +126,21 @@ export async function loadState(db: Db, request: LoadRequest): Promise<LoadResul
   return parseLoad(await db.query(loadRow, "select item, content from load_state($1)", [encodeLoad(request)]));
 }
 
-/** A repeated string takes next to no memory until it is read. */
-const blankSplice = z
+/** A repeated string takes a few hundred bytes until it is read, so blanks of one length share theirs. */
+const blankSplices = z
   .tuple([z.int(), z.int(), z.int()])
-  .transform(([at, removed, inserted]) => ({ at, removed: " ".repeat(removed), inserted: " ".repeat(inserted) }));
+  .array()
+  .transform((sizes) => {
+    const lengths = new Set(sizes.flatMap(([, removed, inserted]) => [removed, inserted]));
+    const blanks = new Map(Array.from(lengths, (length) => [length, " ".repeat(length)]));
+    const blank = (length: number): string => blanks.get(length) ?? "";
+    return sizes.map(([at, removed, inserted]) => ({ at, removed: blank(removed), inserted: blank(inserted) }));
+  });
 
 /** The next few MiB of the steps in (`after`, `through`], with blanks for their text, which stays in Postgres. */
 export function loadBlankSteps(db: Db, targetId: string, after: number, through: number): Promise<VersionStep[]> {
   return db.query(
-    z.object({ version: z.int(), beforeHash: z.string(), changesetId: z.string(), splices: blankSplice.array() }),
+    z.object({ version: z.int(), beforeHash: z.string(), changesetId: z.string(), splices: blankSplices }),
     `select after_version as version, before_hash as "beforeHash", changeset_id as "changesetId",
             splice_sizes(splices) as splices
        from append_only_pdcp_logs

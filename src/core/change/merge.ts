@@ -3,7 +3,7 @@ import { lineCounter } from "../text/lines.ts";
 import type { Range } from "../text/offsets.ts";
 import { mergeParts, type Part, type Side } from "./merge-parts.ts";
 import { coarsenSplices, diffTexts, narrowSplice } from "./narrow.ts";
-import { applySplices, type Change, type Splice } from "./splice.ts";
+import { applySplices, type Change, resultOf, type Splice } from "./splice.ts";
 import { closeChange, closed, isOpen, openChange, startsLine } from "./whole-lines.ts";
 
 export type { Side };
@@ -34,27 +34,30 @@ export interface MergeOptions {
   settle?: Side | Record<Side, string>;
   /** Whose lines come first where both insert at one point. Ours by default. */
   first?: Side;
+  /** The sides' texts, where the caller has them, so that they are not built again. */
+  held?: Partial<Record<Side, string>>;
 }
 
 /** Merges two texts that came from `base`. */
 export function mergeTexts(base: string, ours: string, theirs: string, options?: MergeOptions): Merge {
-  return mergeChanges(base, diffTexts(base, ours), diffTexts(base, theirs), options);
+  return mergeChanges(base, diffTexts(base, ours), diffTexts(base, theirs), { ...options, held: { ours, theirs } });
 }
 
 /** Merges two changes of `base`. Where they are known they say more than a diff: two edits of one line can both land. */
 export function mergeChanges(base: string, ours: Change, theirs: Change, options: MergeOptions = {}): Merge {
-  const { settle = "ours", first = "ours" } = options;
-  const texts = { base, ours: applySplices(base, ours), theirs: applySplices(base, theirs) };
+  const { settle = "ours", first = "ours", held } = options;
+  const texts = { base, ours: resultOf(base, ours, held?.ours), theirs: resultOf(base, theirs, held?.theirs) };
   if (ours.length === 0 || theirs.length === 0) {
     const text = ours.length === 0 ? texts.theirs : texts.ours;
     return { change: [...theirs], text, conflicts: [], adjacent: [], shared: [] };
   }
   const baseText = closed(base);
+  const closedSides = { ours: closed(texts.ours), theirs: closed(texts.theirs) };
   const spelt = (change: Change, side: Side): Change =>
-    coarsenSplices(baseText, closeChange(base, change, texts[side]), MAX_MERGED_SPLICES);
+    coarsenSplices(baseText, closeChange(base, change, texts[side]), MAX_MERGED_SPLICES, closedSides[side]);
   const parts = mergeParts(baseText, { ours: spelt(ours, "ours"), theirs: spelt(theirs, "theirs") }, first);
 
-  const ourText = closed(texts.ours);
+  const ourText = closedSides.ours;
   const placed = place(parts, settle);
   const splices = placed.flatMap(({ part, inserted, ours: { start } }) => {
     const splice = { at: start, removed: part.ours, inserted };

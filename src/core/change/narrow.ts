@@ -42,8 +42,11 @@ export function diffTexts(before: string, after: string): Splice[] {
   return narrowSplice(before, { at, removed: before.slice(at), inserted: after.slice(at) });
 }
 
-/** At most `limit` splices with the same result, by joining those that lie closest together. */
-export function coarsenSplices(text: string, splices: Change, limit: number): Splice[] {
+/**
+ * At most `limit` splices with the same result, by joining those that lie closest together.
+ * Given that `result`, the joined ones are slices of the two texts rather than copies.
+ */
+export function coarsenSplices(text: string, splices: Change, limit: number, result?: string): Splice[] {
   if (splices.length <= limit) return [...splices];
   let reached = 0;
   const gaps = splices.map(({ at, removed }, index) => {
@@ -65,7 +68,7 @@ export function coarsenSplices(text: string, splices: Change, limit: number): Sp
     last.removed += between + splice.removed;
     last.inserted += between + splice.inserted;
   });
-  return joined;
+  return result === undefined ? joined : slicedFrom(text, result, joined);
 }
 
 /** The splice as LF-terminated lines, less those that it starts and ends with on both sides. */
@@ -109,9 +112,7 @@ function diffLines(splice: Splice, open: OpenEnds, maxLines: number): Splice[] {
   if (removed === "" || inserted === "") return [splice];
   if (countNewlines(removed) + countNewlines(inserted) > maxLines) return [splice];
 
-  const ids = new Map<string, number>();
-  const before = internLines(removed, ids, open, -1);
-  const after = internLines(inserted, ids, open, -2);
+  const [before, after] = internSides(splice, open);
   const allowed = BASE_COMPARISONS + COMPARISONS_PER_CHAR * (removed.length + inserted.length);
   const kept = commonLines(before.ids, after.ids, Math.min(allowed, MAX_COMPARISONS));
   kept.push([before.ids.length, after.ids.length]);
@@ -131,12 +132,18 @@ function diffLines(splice: Splice, open: OpenEnds, maxLines: number): Splice[] {
   return pieces;
 }
 
-function internLines(
-  lines: string,
-  known: Map<string, number>,
-  open: OpenEnds,
-  unmatchableId: number,
-): { ids: number[]; starts: number[] } {
+interface Lines {
+  ids: number[];
+  starts: number[];
+}
+
+/** A function of its own, so that the table of lines is freed before the search begins. */
+function internSides({ removed, inserted }: Splice, open: OpenEnds): [Lines, Lines] {
+  const known = new Map<string, number>();
+  return [internLines(removed, known, open, -1), internLines(inserted, known, open, -2)];
+}
+
+function internLines(lines: string, known: Map<string, number>, open: OpenEnds, unmatchableId: number): Lines {
   const ids: number[] = [];
   const starts = [0];
   for (let start = 0; start < lines.length; ) {

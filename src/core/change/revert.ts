@@ -30,11 +30,11 @@ export function planRevert(timeline: Timeline, changesetIds: ReadonlySet<string>
     const inverse = invertSplices(step.splices);
     const base = applySplices(text, invertSplices(kept));
     // Lines that come back go above those that were later added in their place.
-    const merge = mergeChanges(base, kept, inverse, { first: "theirs" });
+    const merge = mergeChanges(base, kept, inverse, { first: "theirs", held: { ours: text } });
     const othersAt = (regions: Region[]): string[] => rivals(inverse, regions, steps.slice(index + 1), changesetIds);
     if (merge.conflicts.length > 0) return { ok: false, blocking_changeset_ids: othersAt(merge.conflicts) };
     if (merge.shared.length > 0) sharedWith.unshift(...othersAt(merge.shared));
-    kept = mergeChanges(base, inverse, kept).change;
+    kept = mergeChanges(base, inverse, kept, { held: { theirs: text } }).change;
     text = merge.text;
     undoings.push(merge.change);
     const mapping = mappingOf(merge.change);

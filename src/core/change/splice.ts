@@ -34,6 +34,11 @@ export function applySplices(text: string, splices: Change): string {
   return parts.join("");
 }
 
+/** What `applySplices` gives. If that is a text which the caller has `held` anyway, no second copy is built. */
+export function resultOf(before: string, splices: Change, held: string | undefined): string {
+  return held !== undefined && leadsTo(before, splices, held) ? held : applySplices(before, splices);
+}
+
 /** Whether the splices are in order, fit `before`, and make `after` of it. It builds no text. */
 export function leadsTo(before: string, splices: Change, after: string): boolean {
   let [kept, made] = [0, 0];

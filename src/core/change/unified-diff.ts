@@ -1,7 +1,7 @@
 import { countLines, countNewlines, lineCounter, lineEnd, lineStart } from "../text/lines.ts";
 import type { Range } from "../text/offsets.ts";
 import { narrowSplice } from "./narrow.ts";
-import { applySplices, type Splice } from "./splice.ts";
+import { applySplices, type Splice, shiftSplices } from "./splice.ts";
 
 /** As in a hunk's header, a side with no lines starts at the line before. */
 export interface Hunk {
@@ -84,20 +84,9 @@ export function unifiedDiff(
 function* lazyHunks(before: string, splices: readonly Splice[], context: Context): Generator<LazyHunk> {
   const below = context === "least" ? 1 : context;
   const above = ({ removed }: Splice): number => (context === "least" && removed !== "" ? 0 : below);
-  const lineAt = lineCounter(before);
-  const groups: { changes: Splice[]; firstLine: number; endLine: number; lead: number }[] = [];
-  for (const change of lineChanges(before, splices)) {
-    const firstLine = lineAt(change.at);
-    const endLine = firstLine + countNewlines(change.removed);
-    const last = groups.at(-1);
-    if (last && firstLine - last.endLine <= below + above(change)) {
-      last.changes.push(change);
-      last.endLine = endLine;
-    } else groups.push({ changes: [change], firstLine, endLine, lead: above(change) });
-  }
 
   let grown = 0;
-  for (const { changes, firstLine, lead } of groups) {
+  for (const { changes, firstLine, lead } of groupsOf(before, splices, above, below)) {
     const runs = runsOf(before, changes, lead, below);
     const linesBut = (other: Run[0]): number =>
       runs.reduce((sum, [marker, lines]) => sum + (marker === other ? 0 : countLines(lines)), 0);
@@ -107,6 +96,36 @@ function* lazyHunks(before: string, splices: readonly Splice[], context: Context
     grown += newLines - oldLines;
     yield { oldStart, oldLines, newStart, newLines, lines: markedLines(runs) };
   }
+}
+
+/** The changes of one hunk, and the lines of context above them. */
+interface Group {
+  changes: Splice[];
+  firstLine: number;
+  endLine: number;
+  lead: number;
+}
+
+function* groupsOf(
+  before: string,
+  splices: readonly Splice[],
+  above: (change: Splice) => number,
+  below: number,
+): Generator<Group> {
+  const lineAt = lineCounter(before);
+  let group: Group | undefined;
+  for (const change of lineChanges(before, splices)) {
+    const firstLine = lineAt(change.at);
+    const endLine = firstLine + countNewlines(change.removed);
+    if (group && firstLine - group.endLine <= below + above(change)) {
+      group.changes.push(change);
+      group.endLine = endLine;
+      continue;
+    }
+    if (group) yield group;
+    group = { changes: [change], firstLine, endLine, lead: above(change) };
+  }
+  if (group) yield group;
 }
 
 /** What the `---` and `+++` lines cannot say. */
@@ -135,28 +154,31 @@ function quoted(name: string): string {
   return escaped === name && !name.endsWith(" ") ? name : `"${escaped}"`;
 }
 
-/** The same change as splices of whole lines, each closed by LF or `OPEN_END`. */
-function lineChanges(before: string, splices: readonly Splice[]): Splice[] {
-  const blocks: (Range & { splices: Splice[] })[] = [];
+/** The same change as splices of whole lines, each closed by LF or `OPEN_END`. They are copies, so each is made only when asked for. */
+function* lineChanges(before: string, change: readonly Splice[]): Generator<Splice> {
+  for (const { start, end, splices } of blocksOf(before, change)) {
+    const old = before.slice(start, end);
+    const whole = { at: 0, removed: closed(old), inserted: closed(applySplices(old, splices)) };
+    yield* shiftSplices(narrowSplice(whole.removed, whole, MAX_REDIFFED_LINES), start);
+  }
+}
+
+/** Whole lines, and the splices on them, counted from their start. */
+type Block = Range & { splices: Splice[] };
+
+function* blocksOf(before: string, splices: readonly Splice[]): Generator<Block> {
+  let block: Block | undefined;
   for (const splice of splices) {
-    let block = blocks.at(-1);
     if (block === undefined || splice.at > block.end) {
+      if (block) yield block;
       const start = lineStart(before, splice.at);
       block = { start, end: start, splices: [] };
-      blocks.push(block);
     }
     block.splices.push({ ...splice, at: splice.at - block.start });
     const end = splice.at + splice.removed.length;
     if (end >= block.end) block.end = Math.min(before.length, lineEnd(before, end) + 1);
   }
-  return blocks.flatMap(({ start, end, splices }) => {
-    const old = before.slice(start, end);
-    const whole = { at: 0, removed: closed(old), inserted: closed(applySplices(old, splices)) };
-    return narrowSplice(whole.removed, whole, MAX_REDIFFED_LINES).map((change) => ({
-      ...change,
-      at: start + change.at,
-    }));
-  });
+  if (block) yield block;
 }
 
 function closed(lines: string): string {

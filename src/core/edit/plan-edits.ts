@@ -28,7 +28,7 @@ export type EditRequest = {
 } & ({ edits: ProjectEdit[] } | { content: string; verbatim?: boolean });
 
 type Failed = { ok: false; failures: EditFailure[] };
-type Resolution = { ok: true; edits: ResolvedEdit[]; warnings: Warning[] } | Failed;
+type Resolution = { ok: true; edits: ResolvedEdit[]; warnings: Warning[]; content?: string } | Failed;
 
 export interface PlannedEdits {
   ok: true;
@@ -60,14 +60,15 @@ export function planEdits(
       ? resolveEdits({ text: base.text, outline: outlineAtRev, prose: prose?.base, finders }, request.edits)
       : resolveContent(base.text, request, base.version < timeline.version);
   if (!resolved.ok) return resolved;
-  const { edits, warnings } = resolved;
+  const { edits, warnings, content } = resolved;
   const own = changeOf(base.text, edits);
   if (base.version === timeline.version) return { ok: true, splices: own, own, warnings, alreadyMade: [] };
 
   const current_rev = formatRev(timeline.version, timeline.hash);
   const atHead = (failures: EditFailure[]): EditFailure[] => failures.map((failure) => ({ ...failure, current_rev }));
   const steps = stepsSince(timeline, base.version);
-  const rebased = rebase({ base: base.text, head: timeline.text, steps, edits, own, strict, headProse: prose?.head });
+  const head = timeline.text;
+  const rebased = rebase({ base: base.text, head, steps, edits, own, content, strict, headProse: prose?.head });
   if (!rebased.ok) return failed(atHead(rebased.failures));
   return {
     ok: true,
@@ -107,11 +108,10 @@ function resolveContent(
   // A model cannot see a BOM, so leaving it out is no request to remove it.
   const content = (!verbatim && text[0] === BOM && sent[0] !== BOM ? BOM : "") + canonicalText(sent);
   const changed = diffTexts(text, content);
-  // Joined hunks are copies of both texts, so they are made only where a merge needs them.
-  const hunks = isMerged ? coarsenSplices(text, changed, MAX_MERGED_SPLICES) : changed;
+  const hunks = isMerged ? coarsenSplices(text, changed, MAX_MERGED_SPLICES, content) : changed;
   const edits = hunks.map((hunk) => ({ index: null, footprints: [], splices: [hunk] }));
   const warnings = [largeShrink(text, content), verbatim ? undefined : truncatedContent(text, content)];
-  return { ok: true, edits, warnings: warnings.filter((warning) => warning !== undefined) };
+  return { ok: true, edits, content, warnings: warnings.filter((warning) => warning !== undefined) };
 }
 
 function resolveEdits(edited: EditedText, sent: ProjectEdit[]): Resolution {

@@ -31,6 +31,8 @@ export interface Rebase {
   edits: ResolvedEdit[];
   /** The edits as one change of `base`. */
   own: Change;
+  /** The whole text, if the edits were sent as one. */
+  content?: string;
   strict: boolean;
   /** The comments and strings of `head`, if an edit has `code_only`. */
   headProse?: readonly Range[];
@@ -41,9 +43,9 @@ export type Rebased =
   | { ok: false; failures: EditFailure[] };
 
 export function rebase(request: Rebase): Rebased {
-  const { base, steps, edits, own, strict } = request;
+  const { base, head, steps, edits, own, content, strict } = request;
   const others = composeSplices(steps.map((step) => step.splices));
-  const merge = mergeChanges(base, others, own);
+  const merge = mergeChanges(base, others, own, { held: { ours: head, theirs: content } });
   const { obstacle, applied, changed } = examiner(request, others, merge);
 
   const failures = refusals(edits, (edit) => obstacle(edit) ?? (strict ? (applied(edit) ?? changed(edit)) : undefined));

@@ -1,5 +1,5 @@
 import { narrowSplice } from "../change/narrow.ts";
-import { applySplices, leadsTo, rangeOf, type Splice, slicedFrom } from "../change/splice.ts";
+import { rangeOf, resultOf, type Splice, slicedFrom } from "../change/splice.ts";
 import { explainFailure } from "../diagnose/explain.ts";
 import {
   type Acceptance,
@@ -137,7 +137,7 @@ export interface AcceptedChange {
  * `sent` is the whole text that the caller sent, if any, which then serves as the result instead of a copy of it.
  */
 export function judgeChange(before: string, change: readonly Splice[], sent?: string): AcceptedChange | Rejection {
-  const text = sent !== undefined && leadsTo(before, change, sent) ? sent : applySplices(before, change);
+  const text = resultOf(before, change, sent);
   const tooLarge = checkSize(text);
   if (tooLarge) return tooLarge;
 

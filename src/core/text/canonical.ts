@@ -16,6 +16,13 @@ export function canonicalText(raw: string): string {
   return raw.includes("\r") ? raw.replace(/\r\n?/g, "\n") : raw;
 }
 
+/** How many units, and bytes, shorter the canonical text is. It builds none. */
+export function countCrlfs(raw: string): number {
+  let count = 0;
+  for (let at = raw.indexOf("\r\n"); at !== -1; at = raw.indexOf("\r\n", at + 2)) count++;
+  return count;
+}
+
 /** False for NUL and lone surrogates, which Postgres cannot hold. */
 export function isStorableText(text: string): boolean {
   return text.isWellFormed() && !text.includes("\0");

@@ -1,6 +1,7 @@
 // Where a history is too long to load, a bridge stands for a run of its steps: the diff of the texts at both ends.
 // A merge across one is thus a merge of three texts, and costs what the file costs.
 import { diffTexts } from "../../core/change/narrow.ts";
+import type { Splice } from "../../core/change/splice.ts";
 import type { VersionStep } from "../../core/change/timeline.ts";
 import { LIMITS } from "../../core/limits.ts";
 import type { Db } from "../../store/database.ts";
@@ -8,6 +9,7 @@ import { loadBlankSteps } from "../../store/load.ts";
 import { TooMuchTextError } from "../failures.ts";
 import { loadVersion } from "./old-versions.ts";
 
+const CLONED_SHARE = 0.75;
 const TRACED_PAGES = 16;
 const TRACED_SPLICES = 100_000;
 
@@ -46,16 +48,22 @@ export async function bridge(
     if (!row) throw new RangeError(`The target has gone, or lacks version ${version}.`);
     const text = version < last ? row.text : lastText;
     if (before && row.steps_left_out && row.made_by !== null) {
-      // Cloned, so that a short diff does not keep both texts alive.
-      const splices = hasText ? structuredClone(diffTexts(before.text, text)) : [];
-      room.chars -= splices.reduce((chars, { removed, inserted }) => chars + removed.length + inserted.length, 0);
-      if (room.chars < 0) throw new TooMuchTextError();
+      const splices = hasText ? diffWithin(room, before.text, text) : [];
       const bridged = version > before.version + 1 ? { from: before.version, traced: [] } : undefined;
       steps.push({ version, beforeHash: before.hash, changesetId: row.made_by, splices, bridged });
     } else steps.push(...row.steps);
     before = { version, hash: row.hash, text };
   }
   return steps;
+}
+
+function diffWithin(room: BridgeRoom, before: string, after: string): Splice[] {
+  const splices = diffTexts(before, after);
+  const quoted = splices.reduce((chars, { removed, inserted }) => chars + removed.length + inserted.length, 0);
+  room.chars -= quoted;
+  if (room.chars < 0) throw new TooMuchTextError();
+  // Slices keep both texts alive, but share them with the head and the next bridge. A clone pays only for a short diff.
+  return quoted < CLONED_SHARE * (before.length + after.length) ? structuredClone(splices) : splices;
 }
 
 /**

@@ -1,6 +1,6 @@
 import type { Entry } from "../../core/edit/entry.ts";
 import { LIMITS } from "../../core/limits.ts";
-import { canonicalText, detectEndingStyle } from "../../core/text/canonical.ts";
+import { canonicalText, countCrlfs, detectEndingStyle } from "../../core/text/canonical.ts";
 import { utf8Length } from "../../core/text/offsets.ts";
 import type { Placement } from "../../core/tree/target.ts";
 import { type Failure, invalidArgument } from "../replies.ts";
@@ -30,7 +30,7 @@ export function heldTextFailure(entries: Entry[], { targets }: State): Failure |
 /** Content with LF endings serves as the result. Anything else is held beside it. */
 function heldFor({ content, edits }: Entry, text: string): number {
   if (content !== undefined) {
-    const copied = content.includes("\r") ? canonicalText(content).length : 0;
+    const copied = content.includes("\r") ? content.length - countCrlfs(content) : 0;
     return bytesPerUnit(text) * text.length + bytesPerUnit(content) * (content.length + copied);
   }
   let [sent, result, width] = [0, edits ? text.length : 0, bytesPerUnit(text)];
@@ -52,7 +52,7 @@ function bytesPerUnit(text: string): number {
 }
 
 export function importSizeFailure(path: string, content: string): Failure | undefined {
-  const bytes = utf8Length(canonicalText(content));
+  const bytes = utf8Length(content) - countCrlfs(content);
   if (bytes <= LIMITS.targetBytes) return undefined;
   const detail = `${JSON.stringify(path)} has ${bytes} bytes; a file may have ${LIMITS.targetBytes}. Split it.`;
   return invalidArgument(detail, "target_too_large");

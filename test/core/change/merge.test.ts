@@ -1,6 +1,6 @@
 import * as fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { mergeChanges, mergeTexts } from "../../../src/core/change/merge.ts";
+import { MAX_MERGED_SPLICES, mergeChanges, mergeTexts } from "../../../src/core/change/merge.ts";
 import { applySplices } from "../../../src/core/change/splice.ts";
 import { changeOf, expectFits, smallText } from "./support.ts";
 
@@ -134,4 +134,21 @@ describe("laws", () => {
     });
     return fc.assert(law, { numRuns: 5000 });
   });
+});
+
+test("a held text that is not the side's own is ignored", () => {
+  const [ours, theirs] = [[{ at: 0, removed: "a", inserted: "A" }], [{ at: 4, removed: "c", inserted: "C" }]];
+  const held = { ours: lines("Xbc"), theirs: lines("abX") };
+  expect(mergeChanges(lines("abc"), ours, theirs, { held })).toEqual(mergeChanges(lines("abc"), ours, theirs));
+});
+
+test.each([
+  ["", "\n"],
+  ["\n", ""],
+  ["", ""],
+])("a side with too many splices to merge singly keeps them all, from the ending %j to %j", (was, is) => {
+  const body = (letter: string) =>
+    Array.from({ length: MAX_MERGED_SPLICES + 5 }, (_, n) => `\n=${n}\n${letter}${n}`).join("");
+  const merge = mergeTexts(`top${body("a")}${was}`, `TOP${body("a")}${was}`, `top${body("b")}${is}`);
+  expect(merge).toMatchObject({ text: `TOP${body("b")}${is}`, conflicts: [] });
 });
