@@ -71,17 +71,17 @@ language sql stable as $$
            select * from changed_since(main_of(p_project), position_of_main(p_project, p_position))
            union all select origin_id from branch_copies where store = p_project)
   union all
-  select t.target_file_id, (f.placement ->> 'path') collate "C", f.version, f.hash, (f.placement -> 'executable')::boolean,
-         f.placement ->> 'line_endings', f.placement ->> 'export_ending',
-         case when f.hash = t.current_hash then t.line_count end,
-         case when f.hash = t.current_hash then t.current_content
-              else coalesce((select content from keyframes k where k.target_file_id = t.target_file_id and k.version = f.version),
-                            (select content from target_snapshots s
-                              where s.target_file_id = t.target_file_id and s.version = f.version limit 1)) end
+  select changed.target_file_id, (f.placement ->> 'path') collate "C", f.version, f.hash,
+         (f.placement -> 'executable')::boolean, f.placement ->> 'line_endings', f.placement ->> 'export_ending',
+         (select line_count from cloud_target_files t where t.target_file_id = changed.target_file_id and current_hash = f.hash),
+         coalesce((select content from keyframes k where k.target_file_id = changed.target_file_id and k.version = f.version),
+                  (select content from target_snapshots s
+                    where s.target_file_id = changed.target_file_id and closed_editing_cycle_id is null and s.version = f.version),
+                  (select current_content from cloud_target_files t
+                    where t.target_file_id = changed.target_file_id and current_hash = f.hash))
     from changed_since(main_of(p_project), position_of_main(p_project, p_position)) changed,
-         (select view_sequence(p_project, p_position) as sequence offset 0) bound,
-         lateral (select * from cloud_target_files t where t.target_file_id = changed.target_file_id limit 1) t,
-         file_at(t.target_file_id, bound.sequence) f
+         (select (select view_sequence(p_project, p_position)) as sequence offset 0) bound,
+         file_at(changed.target_file_id, bound.sequence) f
    where (p_position is not null or is_store(p_project))
      and changed.target_file_id not in (select origin_id from branch_copies where store = p_project)
      and f.placement -> 'deleted' = 'false' and caller_reaches(p_project, f.placement ->> 'path')

@@ -86,7 +86,7 @@ create function files_to_merge(p_store text, p_main_position integer) returns se
               where later.project = p_store and later.position > (f.conflict -> 'position')::integer
                 and (later.target_file_id = f.target_file_id or later.path = f.placement ->> 'path')
                 and (select tool from changesets c where c.changeset_id = later.changeset_id) <> 'update'))
-    from branch_files(p_store) f, (select sequence_at(main_of(p_store), p_main_position) as sequence offset 0) bound
+    from branch_files(p_store) f, (select (select sequence_at(main_of(p_store), p_main_position)) as sequence offset 0) bound
    order by f.placement ->> 'path', f.target_file_id
 $$;
 

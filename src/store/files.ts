@@ -156,10 +156,15 @@ export async function findSurroundings(db: Db, { project, at }: FileSource, miss
 export function listProjects(db: Db, first: string, limit: number): Promise<string[]> {
   return db.query(
     valueRow(z.string()),
-    `select main_of(project) as value from projects p
-      where exists (select from cloud_target_files t where t.project = p.project and not deleted)
-         or exists (select from cloud_target_files t where t.project = p.project and deleted)
-      group by 1 order by main_of(project) <> $1, 1 limit $2`,
+    `with holding as not materialized (
+       select project from projects p
+        where exists (select from cloud_target_files t where t.project = p.project and not deleted)
+           or exists (select from cloud_target_files t where t.project = p.project and deleted))
+     select project as value
+       from (select project from holding where not is_store(project)
+             -- So far, only a branch may have files.
+             union (select main_of(project) from holding where main_of(project) = $1 limit 1)) named
+      order by project <> $1, project limit $2`,
     [first, limit],
   );
 }

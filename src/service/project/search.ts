@@ -41,8 +41,7 @@ export async function search(caller: Caller, request: SearchRequest): Promise<Re
   };
   if (files.length > 0) return reply;
   if (next) return withNote(reply, "No match on this page. Send next_cursor to search the rest.");
-  const selected = await listFiles(caller.db, { ...scope, from: "", limit: 1 }, false);
-  if (selected.files.length > 0) return reply;
+  if (glob && (await listFiles(caller.db, { ...scope, from: "", limit: 1 }, false)).files.length > 0) return reply;
   const note = glob && "No path fits the glob. Search without it to list the files.";
   return (await unknownProject(caller, scope.project)) ?? { ...reply, note };
 }
