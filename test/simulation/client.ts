@@ -5,12 +5,10 @@ import type { Random } from "./random.ts";
 import type { Tally } from "./tally.ts";
 
 export type Client = ReturnType<typeof createClient>;
-type Settings = { urls: string[]; key: string; random: Random; retries: Tally; sabotaged: boolean };
+type Settings = { urls: string[]; key: string; random: Random; retries: Tally };
 
 /** Far longer than any restart, so that only a service that does not recover reaches it. */
 const PATIENCE_MS = 120_000;
-/** A damaged file may never load again. */
-const SABOTAGED_PATIENCE_MS = 30_000;
 /** Once one call has ended so, the run has failed, and no other waits any longer. */
 export const NEVER_ANSWERED = "never_answered";
 const LONGEST_BACKOFF_MS = 500;
@@ -19,7 +17,7 @@ const TRY_AGAIN = ["no_reply", "outcome_unknown", "busy", "database_unavailable"
 const agent = new Agent({ keepAlive: true });
 
 /** A caller that retries as the replies tell it, each time at the next stack. */
-export function createClient({ urls, key, random, retries, sabotaged }: Settings) {
+export function createClient({ urls, key, random, retries }: Settings) {
   function call(tool: string, args: object, stack?: number): Promise<Json> {
     const params = { name: `patchdiff_${tool}`, arguments: args };
     // It takes no request key, so to send it again could make a second target.
@@ -34,7 +32,7 @@ export function createClient({ urls, key, random, retries, sabotaged }: Settings
     final: string[] = [],
   ): Promise<Json> {
     const body = JSON.stringify(message);
-    const deadline = Date.now() + (sabotaged ? SABOTAGED_PATIENCE_MS : PATIENCE_MS);
+    const deadline = Date.now() + PATIENCE_MS;
     for (let attempt = 0; Date.now() < deadline; attempt++) {
       const reply = await postOnce(`${urls[(stack + attempt) % urls.length]}${path}`, key, body);
       if (!TRY_AGAIN.includes(reply.code) || final.includes(reply.code)) return reply;

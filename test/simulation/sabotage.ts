@@ -12,10 +12,24 @@ function rewrite(name: string, pattern: string, replacement: string) {
     end $rewrite$;`;
 }
 
-/** All that would still stop two writers who decided on one state. A load may not end in what they leave. */
+/** Lets unique indexes take repeats. To drop them would leave the queries that walk them very slow. */
+function loosen(...indexes: string[]) {
+  return `do $loosen$
+    declare
+      v_index regclass;
+      v_definition text;
+    begin
+      foreach v_index in array '{${indexes}}'::regclass[] loop
+        v_definition := replace(pg_get_indexdef(v_index), 'CREATE UNIQUE', 'CREATE');
+        execute format('drop index %s', v_index);
+        execute v_definition;
+      end loop;
+    end $loosen$;`;
+}
+
+/** All that would still stop two writers who decided on one state. */
 const WITHOUT_BACKSTOPS = `
-  alter database postgres set statement_timeout = '8s';
-  drop index one_log_per_version, one_log_per_sequence, live_paths;
+  ${loosen("one_log_per_version", "one_log_per_sequence", "live_paths")}
   alter table append_only_manifest_ledger drop constraint append_only_manifest_ledger_pkey;
   alter table path_events drop constraint path_events_pkey;
   ${rewrite("apply_cuts", "raise data_exception", "null")}`;
@@ -26,11 +40,11 @@ export const SABOTAGE = {
   "key-lookup": `
     ${rewrite("load_context", "p_load \\? 'client_request_id'", "false")}
     ${rewrite("commit_changeset", "request_key_is_bound\\([^)]*\\)", "false")}
-    drop index one_attempt_per_request_key, one_log_per_request_key;`,
+    ${loosen("one_attempt_per_request_key", "one_log_per_request_key")}`,
   "state-check": rewrite("commit_changeset", "state_has_moved\\([^)]*\\)", "false") + WITHOUT_BACKSTOPS,
   "branch-lock": `
     ${rewrite("lock_branch", " for no key update", "")}
-    drop index one_changeset_per_position;`,
+    ${loosen("one_changeset_per_position")}`,
   "queue-check": rewrite("state_has_moved", "if p_changeset \\? 'seen_position'", "if false"),
 };
 

@@ -104,7 +104,7 @@ function connect({ options, counts, deployment }: Run, key: string, name: string
   const urls = deployment.stacks.map(({ url }) => url);
   return {
     random,
-    client: createClient({ urls, key, random, retries: counts.retries, sabotaged: options.sabotage !== undefined }),
+    client: createClient({ urls, key, random, retries: counts.retries }),
   };
 }
 
