@@ -1,6 +1,6 @@
 import type { Context } from "hono";
 import { z } from "zod";
-import { isStorableText } from "../core/text/canonical.ts";
+import { isStorableText } from "../core/text/encoding.ts";
 import { invalidArgument } from "../service/replies.ts";
 import { HttpFailure } from "../web/errors.ts";
 

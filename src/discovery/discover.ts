@@ -1,7 +1,7 @@
 import { LIMITS } from "../core/limits.ts";
 import { type EngineCode, type Outline, WHOLE_FILE } from "../core/symbols/symbols.ts";
 import { firstFault, isSound, type Syntax, type SyntaxVerdict, syntaxVerdict } from "../core/symbols/syntax.ts";
-import { BOM } from "../core/text/canonical.ts";
+import { bomLength } from "../core/text/canonical.ts";
 import { utf8Length } from "../core/text/offsets.ts";
 import { LANGUAGES, type Language } from "./languages.ts";
 import { OverBudget } from "./parsing/budget.ts";
@@ -9,23 +9,6 @@ import type { Input } from "./parsing/kept-trees.ts";
 
 /** Stored with every observation. Raise it when some text would get other symbols or scopes. */
 export const ENGINE_VERSION: string = "waymark-1.1.0";
-
-const SHEBANG = /^\uFEFF?#![ \t]*\S*\/(?:env[ \t]+(?:(?:-\S+|\w+=\S*)[ \t]+)*)?([a-z-]+)[\d.]*(?:\s|$)/;
-const SHEBANG_UNITS = 256;
-
-/** The extension decides, then the content type, the file's name and, without an extension, the shebang of `text`. */
-export function languageOf(filename: string, contentType: string, text: string = ""): string | undefined {
-  const extension = /\.([^./]+)$/.exec(filename)?.[1]?.toLowerCase() ?? "";
-  // The last word of the media type names the format: text/x-python, application/ld+json.
-  const subtype = /^[^/;]+\/(?:[^;+]+\+(?=\w)|x-)?([^;\s]+)/.exec(contentType.toLowerCase())?.[1] ?? "";
-  const basename = filename.slice(filename.lastIndexOf("/") + 1).toLowerCase();
-  const interpreter = extension === "" ? (SHEBANG.exec(text.slice(0, SHEBANG_UNITS))?.[1] ?? "") : "";
-  const language =
-    LANGUAGES.find(({ extensions }) => extensions.includes(extension)) ??
-    LANGUAGES.find(({ name, subtypes }) => name === subtype || subtypes?.includes(subtype)) ??
-    LANGUAGES.find(({ filenames, interpreters }) => filenames?.test(basename) || interpreters?.includes(interpreter));
-  return language?.name;
-}
 
 export type Refusal = Outline & { ok: false };
 
@@ -94,7 +77,7 @@ async function reading<const T>(
   if (bytes > LIMITS.parsedBytesPerFile) {
     return refusal("FILE_TOO_LARGE", `The file has ${bytes} bytes; at most ${LIMITS.parsedBytesPerFile} are parsed.`);
   }
-  const shift = text.startsWith(BOM) ? BOM.length : 0;
+  const shift = bomLength(text);
   try {
     return await read(known, { text: text.slice(shift), owner }, shift);
   } catch (error) {

@@ -1,4 +1,5 @@
 import type { Syntax } from "../core/symbols/syntax.ts";
+import { fileName } from "../core/tree/paths.ts";
 import { diagnoseCode, isSoundAround } from "./code/diagnose.ts";
 import type { Grammar } from "./code/grammar.ts";
 import { bash, diagnoseBash } from "./code/languages/bash.ts";
@@ -128,3 +129,20 @@ export const LANGUAGES: Language[] = [
     scan: scanDockerfile,
   },
 ];
+
+const SHEBANG = /^\uFEFF?#![ \t]*\S*\/(?:env[ \t]+(?:(?:-\S+|\w+=\S*)[ \t]+)*)?([a-z-]+)[\d.]*(?:\s|$)/;
+const SHEBANG_UNITS = 256;
+
+/** The extension decides, then the content type, the file's name and, without an extension, the shebang of `text`. */
+export function languageOf(filename: string, contentType: string, text: string = ""): string | undefined {
+  const extension = /\.([^./]+)$/.exec(filename)?.[1]?.toLowerCase() ?? "";
+  // The last word of the media type names the format: text/x-python, application/ld+json.
+  const subtype = /^[^/;]+\/(?:[^;+]+\+(?=\w)|x-)?([^;\s]+)/.exec(contentType.toLowerCase())?.[1] ?? "";
+  const basename = fileName(filename).toLowerCase();
+  const interpreter = extension === "" ? (SHEBANG.exec(text.slice(0, SHEBANG_UNITS))?.[1] ?? "") : "";
+  const language =
+    LANGUAGES.find(({ extensions }) => extensions.includes(extension)) ??
+    LANGUAGES.find(({ name, subtypes }) => name === subtype || subtypes?.includes(subtype)) ??
+    LANGUAGES.find(({ filenames, interpreters }) => filenames?.test(basename) || interpreters?.includes(interpreter));
+  return language?.name;
+}

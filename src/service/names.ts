@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { isStorableText } from "../core/text/canonical.ts";
+import { isStorableText } from "../core/text/encoding.ts";
 import { branchNameProblem, MAIN } from "../core/tree/branch-names.ts";
 
 export const storableText = z.string().refine(isStorableText, "holds NUL or a lone surrogate. Remove it");

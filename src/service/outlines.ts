@@ -9,9 +9,9 @@ import {
   ENGINE_VERSION,
   type Judgement,
   judgeEdit,
-  languageOf,
   type Refusal,
 } from "../discovery/discover.ts";
+import { languageOf } from "../discovery/languages.ts";
 import type { Caller } from "./caller.ts";
 
 export interface Source {

@@ -1,5 +1,5 @@
 import { boundsFinder, type ScopeBounds } from "../core/observation/page.ts";
-import { selectorsOf } from "../core/symbols/select-symbol.ts";
+import { selectorsOf } from "../core/symbols/selectors.ts";
 import type { DocumentSymbol } from "../core/symbols/symbols.ts";
 
 export interface SymbolEntry extends ScopeBounds, Pick<DocumentSymbol, "name" | "kind" | "parent" | "signature"> {

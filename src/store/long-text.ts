@@ -1,6 +1,7 @@
 import { Buffer } from "node:buffer";
+import { type JsonSink, writeJson } from "../core/json/write.ts";
 import { LIMITS } from "../core/limits.ts";
-import { type JsonSink, writeCanonicalJson, writeJson } from "../core/record/canonical-json.ts";
+import { writeCanonicalJson } from "../core/record/canonical-json.ts";
 import { piecesOf, utf8Length } from "../core/text/offsets.ts";
 import { DatabaseError, RequestTooLarge } from "./errors.ts";
 import type { Statement } from "./gather.ts";

@@ -1,7 +1,7 @@
 import type { Context, MiddlewareHandler } from "hono";
 import { bodyLimit } from "hono/body-limit";
 import { z } from "zod";
-import { jsonShapeProblem } from "../core/json-shape.ts";
+import { jsonShapeProblem } from "../core/json/read.ts";
 import { LIMITS } from "../core/limits.ts";
 import { headOf } from "../core/text/offsets.ts";
 import { invalidArgument } from "../service/replies.ts";

@@ -1,4 +1,5 @@
-import { discover, judgeEdit, languageOf } from "../../src/discovery/discover.ts";
+import { discover, judgeEdit } from "../../src/discovery/discover.ts";
+import { languageOf } from "../../src/discovery/languages.ts";
 
 // Watches the one WASM memory from outside, so that discovery needs no test hook.
 let memory: WebAssembly.Memory | undefined;

@@ -1,7 +1,7 @@
 import { mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import { z } from "zod";
-import { decodeJson } from "../../core/record/replay/decode.ts";
+import { decodeJson } from "../../core/json/read.ts";
 import { sha256 } from "../../core/text/hash.ts";
 import { commitIdSchema } from "../../core/wire/git.ts";
 import { hasCode } from "../terminal/errors.ts";

@@ -10,8 +10,8 @@ import {
   gitLogSchema,
   gitPushSchema,
   gitRefsSchema,
-  type Version,
 } from "../../core/wire/git.ts";
+import type { Version } from "../../core/wire/v1.ts";
 import { openProject, type RemoteFile, type RemoteProject } from "../remote/project.ts";
 import { parseReply } from "../remote/request.ts";
 import { hasCode, Refusal, StaleError } from "../terminal/errors.ts";

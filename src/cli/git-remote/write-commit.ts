@@ -1,6 +1,7 @@
 import { canonicalText, detectEndingStyle, withLineEnding } from "../../core/text/canonical.ts";
 import { foldersAbove } from "../../core/tree/paths.ts";
-import type { GitChange, GitEntry, Version } from "../../core/wire/git.ts";
+import type { GitChange, GitEntry } from "../../core/wire/git.ts";
+import type { Version } from "../../core/wire/v1.ts";
 import { keepingEndings } from "../folder/endings.ts";
 import { MAX_RAW_BYTES } from "../folder/local-file.ts";
 import type { Importer } from "./importer.ts";

@@ -2,7 +2,7 @@ import { createReadStream, createWriteStream, renameSync, rmSync } from "node:fs
 import { createInterface } from "node:readline";
 import { pipeline } from "node:stream/promises";
 import { z } from "zod";
-import { decodeJson } from "../../core/record/replay/decode.ts";
+import { decodeJson } from "../../core/json/read.ts";
 import { sha256 } from "../../core/text/hash.ts";
 import { historyRecordSchema } from "../../core/wire/v1.ts";
 import type { RemoteProject } from "../remote/project.ts";

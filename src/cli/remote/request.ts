@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { z } from "zod";
-import { decodeJson } from "../../core/record/replay/decode.ts";
+import { decodeJson } from "../../core/json/read.ts";
 import { hasCode, Refusal } from "../terminal/errors.ts";
 import type { Endpoint } from "./endpoint.ts";
 

@@ -1,7 +1,7 @@
 import { existsSync, lstatSync, readdirSync, readFileSync, realpathSync, statSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import { z } from "zod";
-import { decodeJson } from "../../core/record/replay/decode.ts";
+import { decodeJson } from "../../core/json/read.ts";
 import { isWithin } from "../../core/tree/paths.ts";
 import { workTreeAt } from "../folder/listing.ts";
 import { OWN_FOLDER, withAncestors } from "../folder/names.ts";

@@ -1,4 +1,5 @@
 import type { JSX } from "hono/jsx/jsx-runtime";
+import { fileName } from "../../core/tree/paths.ts";
 import type { OpenView, View } from "../../service/console/view.ts";
 import { changesetLink, folderLink, link } from "../links.ts";
 import { figure, momentOf } from "../text/format.ts";
@@ -42,7 +43,7 @@ export function PathHeading({ view, path }: { view: View; path: string }): JSX.E
 /** What a page about `path` is called. Outside a project a name has no folders. */
 export function nameOf({ project }: View, path: string): string {
   if (project === null) return path || NO_PROJECT;
-  return path.slice(path.lastIndexOf("/") + 1) || project;
+  return fileName(path) || project;
 }
 
 /** Says that a page shows the past or a branch. `href` is the address of the same page in another view. */

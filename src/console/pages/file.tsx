@@ -4,6 +4,7 @@ import { z } from "zod";
 import { formatRev } from "../../core/change/rev.ts";
 import { withLineEnding } from "../../core/text/canonical.ts";
 import { countLines } from "../../core/text/lines.ts";
+import { fileName } from "../../core/tree/paths.ts";
 import type { Caller } from "../../service/caller.ts";
 import { idOfBranch } from "../../service/console/branches.ts";
 import { type FileMoment, type FileVersion, openVersion, symbolsOf } from "../../service/console/file-version.ts";
@@ -112,7 +113,7 @@ export async function downloadFile(c: Context<AppEnv>): Promise<Response> {
     const detail = `${placement.path} ${UNREADABLE[content.code]}`;
     throw new HttpFailure(failure("failed", content.code, detail), UNREADABLE_STATUS[content.code]);
   }
-  const name = placement.path.slice(placement.path.lastIndexOf("/") + 1);
+  const name = fileName(placement.path);
   // RFC 8187 allows fewer characters than a URL does.
   const encodedName = encodeURIComponent(name).replace(/['()*]/g, (char) => `%${char.charCodeAt(0).toString(16)}`);
   return c.body(withLineEnding(content.target.text, placement.export_ending), 200, {

@@ -1,12 +1,24 @@
-// Tells the conflict markers that an update wrote from lines that only look like them, as a heading's `=======` does.
-import type { Side } from "./merge.ts";
+// Git's conflict markers: writing them, and telling them from lines that only look alike, as a heading's `=======` does.
+import type { Side } from "./merge-parts.ts";
+import { closed } from "./whole-lines.ts";
 
 export type MarkerLabels = Record<Side, string>;
 
+const MIDDLE = "=======";
+
+function markersOf({ ours, theirs }: MarkerLabels): [opening: string, middle: string, closing: string] {
+  return [`<<<<<<< ${ours}`, MIDDLE, `>>>>>>> ${theirs}`];
+}
+
+export function markConflict({ ours, theirs }: Record<Side, string>, labels: MarkerLabels): string {
+  const [opening, middle, closing] = markersOf(labels);
+  return `${opening}\n${closed(ours)}${middle}\n${closed(theirs)}${closing}\n`;
+}
+
 /** How many lines equal the opening, the middle and the closing marker. */
-export function countMarkers(text: string, { ours, theirs }: MarkerLabels): number[] {
+export function countMarkers(text: string, labels: MarkerLabels): number[] {
   const lines = text.split("\n");
-  return markersOf({ ours, theirs }).map((marker) => lines.filter((line) => line === marker).length);
+  return markersOf(labels).map((marker) => lines.filter((line) => line === marker).length);
 }
 
 /** For each of the three markers, how many more the text has than are `legal` in it. */
@@ -25,10 +37,4 @@ export function firstSurplusMarker(
   if (left.length === 0) return undefined;
   const line = text.split("\n").indexOf(left[0] ?? "") + 1;
   return { line, onlyMiddle: left.every((marker) => marker === MIDDLE) };
-}
-
-const MIDDLE = "=======";
-
-function markersOf({ ours, theirs }: MarkerLabels): string[] {
-  return [`<<<<<<< ${ours}`, MIDDLE, `>>>>>>> ${theirs}`];
 }

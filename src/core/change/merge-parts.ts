@@ -1,9 +1,10 @@
 // Decides, place by place, what stands when two sides have changed one closed text.
+
 import { BOM } from "../text/canonical.ts";
-import { lineEnd, lineStart } from "../text/lines.ts";
+import { contentLineStart, lineEnd, startsLine } from "../text/lines.ts";
 import type { Range } from "../text/offsets.ts";
 import { applySplices, type Change, rangeOf, type Splice, shiftSplices } from "./splice.ts";
-import { closed, isWholeLines, startsLine } from "./whole-lines.ts";
+import { closed, isWholeLines } from "./whole-lines.ts";
 
 export type Side = "ours" | "theirs";
 
@@ -86,7 +87,7 @@ function lineFinder(text: string): (range: Range) => Range {
   const around = (at: number): Range => {
     if (startsLine(text, at)) return { start: at, end: at };
     if (at < known.start || at >= known.end) {
-      known = { start: Math.max(lineStart(text, at), text[0] === BOM ? 1 : 0), end: lineEnd(text, at) + 1 };
+      known = { start: contentLineStart(text, at), end: lineEnd(text, at) + 1 };
     }
     return known;
   };

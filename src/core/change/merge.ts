@@ -1,10 +1,12 @@
 // The three-way merge that commits, reverts, branches and the command share. docs/merging.md has its rules.
-import { lineCounter } from "../text/lines.ts";
+
+import { lineCounter, startsLine } from "../text/lines.ts";
 import type { Range } from "../text/offsets.ts";
+import { type MarkerLabels, markConflict } from "./markers.ts";
 import { mergeParts, type Part, type Side } from "./merge-parts.ts";
 import { coarsenSplices, diffTexts, narrowSplice } from "./narrow.ts";
 import { applySplices, type Change, resultOf, type Splice } from "./splice.ts";
-import { closeChange, closed, isOpen, openChange, startsLine } from "./whole-lines.ts";
+import { closeChange, closed, isOpen, openChange } from "./whole-lines.ts";
 
 export type { Side };
 
@@ -31,7 +33,7 @@ export interface Merge {
 
 export interface MergeOptions {
   /** What a conflict becomes: the text of one side (ours by default), or both between git's markers with these labels. */
-  settle?: Side | Record<Side, string>;
+  settle?: Side | MarkerLabels;
   /** Whose lines come first where both insert at one point. Ours by default. */
   first?: Side;
   /** The sides' texts, where the caller has them, so that they are not built again. */
@@ -107,8 +109,7 @@ function place(parts: Part[], settle: Settle): Placed[] {
 }
 
 function settled(part: Part, settle: Settle): string {
-  if (typeof settle === "string") return part[settle];
-  return `<<<<<<< ${settle.ours}\n${closed(part.ours)}=======\n${closed(part.theirs)}>>>>>>> ${settle.theirs}\n`;
+  return typeof settle === "string" ? part[settle] : markConflict(part, settle);
 }
 
 /** Lines added at the very end keep the ending that they came with. Otherwise the final LF merges like an attribute. */

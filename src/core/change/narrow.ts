@@ -1,5 +1,5 @@
-import { BOM } from "../text/canonical.ts";
-import { countNewlines, lineStart } from "../text/lines.ts";
+import { bomLength } from "../text/canonical.ts";
+import { countNewlines, lineStart, startsLine } from "../text/lines.ts";
 import { commonLines } from "./common-lines.ts";
 import { type Change, type Splice, slicedFrom } from "./splice.ts";
 
@@ -25,10 +25,7 @@ export function narrowSplice(text: string, splice: Splice, maxLines: number = MA
   if (removed === "" || inserted === "" || !(removed.includes("\n") || inserted.includes("\n"))) return [splice];
 
   const end = at + removed.length;
-  const open = {
-    start: at > 0 && text[at - 1] !== "\n" && !(at === 1 && text[0] === BOM),
-    end: end < text.length && text[end] !== "\n",
-  };
+  const open = { start: !startsLine(text, at), end: end < text.length && text[end] !== "\n" };
   const middle = trimLines(splice, open);
   const pieces = diffLines(middle.splice, middle.open, maxLines).map((piece) =>
     piece.at + piece.removed.length > end ? returnBorrowedNewline(piece) : piece,
@@ -38,7 +35,7 @@ export function narrowSplice(text: string, splice: Splice, maxLines: number = MA
 
 /** The change from one text to another, in whole lines. */
 export function diffTexts(before: string, after: string): Splice[] {
-  const at = before[0] === BOM && after[0] === BOM ? 1 : 0;
+  const at = Math.min(bomLength(before), bomLength(after));
   return narrowSplice(before, { at, removed: before.slice(at), inserted: after.slice(at) });
 }
 
@@ -99,9 +96,9 @@ function commonTail(before: string, after: string, head: number, open: OpenEnds)
   const limit = Math.min(before.length, after.length) + 1 - head;
   let same = 0;
   while (same < limit && unitAt(before, before.length - same) === unitAt(after, after.length - same)) same++;
-  const startsLine = (side: string): boolean =>
+  const tailStartsLine = (side: string): boolean =>
     same > side.length ? !open.start : unitAt(side, side.length - same) === LF;
-  if (startsLine(before) && startsLine(after)) return same;
+  if (tailStartsLine(before) && tailStartsLine(after)) return same;
   const firstNewline = before.indexOf("\n", before.length + 1 - same);
   return firstNewline === -1 ? 0 : before.length - firstNewline;
 }

@@ -4,8 +4,16 @@ import { applySplices, type Change, composeSplices, invertSplices, mappingOf, ra
 import { changesetsAt, type Timeline, type VersionStep } from "./timeline.ts";
 
 export type RevertPlan =
-  /** `splices` are of the head text. The ranges are places in the result, as a merge gives them. `sharedWith` had undone a part already. */
-  | { ok: true; splices: Splice[]; adjacent: Range[]; shared: Range[]; sharedWith: string[] }
+  | {
+      ok: true;
+      /** Of the head text. */
+      splices: Splice[];
+      /** Places in the result, as a merge gives them. */
+      adjacent: Range[];
+      shared: Range[];
+      /** The changesets that had undone a part already. */
+      sharedWith: string[];
+    }
   /** All that have touched the text in question, oldest first. Some may have been reverted since. */
   | { ok: false; blocking_changeset_ids: string[] };
 

@@ -154,11 +154,11 @@ function quoted(name: string): string {
   return escaped === name && !name.endsWith(" ") ? name : `"${escaped}"`;
 }
 
-/** The same change as splices of whole lines, each closed by LF or `OPEN_END`. They are copies, so each is made only when asked for. */
+/** The same change as splices of whole lines, each ending in LF or `OPEN_END`. They are copies, so they are made lazily. */
 function* lineChanges(before: string, change: readonly Splice[]): Generator<Splice> {
   for (const { start, end, splices } of blocksOf(before, change)) {
     const old = before.slice(start, end);
-    const whole = { at: 0, removed: closed(old), inserted: closed(applySplices(old, splices)) };
+    const whole = { at: 0, removed: terminated(old), inserted: terminated(applySplices(old, splices)) };
     yield* shiftSplices(narrowSplice(whole.removed, whole, MAX_REDIFFED_LINES), start);
   }
 }
@@ -181,7 +181,7 @@ function* blocksOf(before: string, splices: readonly Splice[]): Generator<Block>
   if (block) yield block;
 }
 
-function closed(lines: string): string {
+function terminated(lines: string): string {
   return lines === "" || lines.endsWith("\n") ? lines : lines + OPEN_END;
 }
 
@@ -190,12 +190,12 @@ function runsOf(before: string, changes: readonly Splice[], above: number, below
   let at = changes[0]?.at ?? 0;
   for (let n = 0; n < above && at > 0; n++) at = lineStart(before, at - 1);
   for (const change of changes) {
-    runs.push([" ", closed(before.slice(at, change.at))], ["-", change.removed], ["+", change.inserted]);
+    runs.push([" ", terminated(before.slice(at, change.at))], ["-", change.removed], ["+", change.inserted]);
     at = change.at + change.removed.length;
   }
   let end = at;
   for (let n = 0; n < below && end < before.length; n++) end = lineEnd(before, end) + 1;
-  return [...runs, [" ", closed(before.slice(at, end))]];
+  return [...runs, [" ", terminated(before.slice(at, end))]];
 }
 
 function* markedLines(runs: Run[]): Generator<string> {

@@ -1,12 +1,8 @@
 // One change can be spelt in several ways, above all at the end of a text with no final LF. A merge works on
 // "closed" texts, in which every line has its LF, and on one spelling, so that it cannot join two lines.
-import { BOM } from "../text/canonical.ts";
+import { startsLine } from "../text/lines.ts";
 import { narrowSplice } from "./narrow.ts";
 import { type Change, composeSplices, invertSplices, rangeOf, type Splice } from "./splice.ts";
-
-export function startsLine(text: string, at: number): boolean {
-  return at === 0 || text[at - 1] === "\n" || (at === 1 && text[0] === BOM);
-}
 
 /** Whether the last line lacks its LF. */
 export function isOpen(text: string): boolean {

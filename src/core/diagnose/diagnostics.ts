@@ -1,6 +1,7 @@
-import { type Candidate, countCopies, indexOfCopy } from "../record/resolve-match.ts";
+import type { Candidate } from "../record/resolve-match.ts";
 import { codePointName } from "../text/encoding.ts";
 import { lineCounter } from "../text/lines.ts";
+import { countCopies, indexOfCopy } from "../text/occurrences.ts";
 import { advanceCodePoints, codePointCounter, type Range, utf8Length } from "../text/offsets.ts";
 import { findNearMisses } from "./near-miss/find.ts";
 import type { Diagnosis } from "./verdict.ts";
@@ -13,6 +14,12 @@ const CONTEXT_POINTS = 256;
 const CONTEXT_LEAD_POINTS = 64;
 /** JSON bytes for the text of all near misses together. */
 const NEAR_MISS_BYTES = 16 * 1024;
+
+/** A scope's buffer, placed in `text` so that offsets come out as its operations count them. */
+export interface View {
+  text: string;
+  within: Range;
+}
 
 interface NearMiss {
   start: number;
@@ -102,31 +109,25 @@ function nameAt(text: string, offset: number): string {
   return `${codePointName(char)} (${name})`;
 }
 
-/** Lists the first few `candidates`, of `count` copies in all. One without an `end` is as long as `match`. */
+/** Lists the first few `candidates`, of `count` copies in all. */
 export function candidatesDiagnostic(
   buffer: string,
-  match: string,
   code: string,
-  candidates: (Candidate & { end?: number })[],
+  candidates: Candidate[],
   count: number,
   within: Range = { start: 0, end: buffer.length },
 ): Diagnosis {
   const [pointOf, lineOf] = [codePointCounter(buffer), lineCounter(buffer)];
-  const listed = candidates.slice(0, MAX_CANDIDATES).map(({ occurrence_index, start, end = start + match.length }) => {
-    return {
-      occurrence_index,
-      start: pointOf(start),
-      end: pointOf(end),
-      line: lineOf(start),
-      before: buffer.slice(Math.max(within.start, advanceCodePoints(buffer, start, -CANDIDATE_CONTEXT_POINTS)), start),
-      after: buffer.slice(end, Math.min(within.end, advanceCodePoints(buffer, end, CANDIDATE_CONTEXT_POINTS))),
-    };
-  });
-  const lines = listed.map((candidate) => candidate.line).join(", ");
-  const where =
-    listed.length === 0
-      ? ""
-      : ` (${listed.length === 1 ? "line" : "lines"} ${lines}${count > listed.length ? ", ..." : ""})`;
+  const listed = candidates.slice(0, MAX_CANDIDATES).map(({ occurrence_index, start, end }) => ({
+    occurrence_index,
+    start: pointOf(start),
+    end: pointOf(end),
+    line: lineOf(start),
+    before: buffer.slice(Math.max(within.start, advanceCodePoints(buffer, start, -CANDIDATE_CONTEXT_POINTS)), start),
+    after: buffer.slice(end, Math.min(within.end, advanceCodePoints(buffer, end, CANDIDATE_CONTEXT_POINTS))),
+  }));
+  const lines = listed.map((candidate) => candidate.line).join(", ") + (count > listed.length ? ", ..." : "");
+  const where = listed.length === 0 ? "" : ` (${listed.length === 1 ? "line" : "lines"} ${lines})`;
   const detail = `The match occurs ${count === 1 ? "once" : `${count} times`}${where}. Send the occurrence_index of the candidate you mean, or a longer match.`;
   const at = candidates[0]?.start ?? within.start;
   return located(buffer, { at, within }, code, detail, { occurrence_count: count, candidates: listed });

@@ -1,18 +1,12 @@
 import type { ScopeRun } from "../record/apply.ts";
 import { TextBuffer } from "../record/buffer.ts";
 import type { MatchOperation } from "../record/operations.ts";
-import { countCopies, selectCopies } from "../record/resolve-match.ts";
+import { selectCopies } from "../record/resolve-match.ts";
 import type { Runtime } from "../record/runtimes.ts";
-import { firstOccurrence } from "../text/occurrences.ts";
-import type { Range } from "../text/offsets.ts";
-import { absentDiagnostic, candidatesDiagnostic, MAX_CANDIDATES } from "./diagnostics.ts";
+import { countCopies, firstOccurrence } from "../text/occurrences.ts";
+import { shiftRange } from "../text/offsets.ts";
+import { absentDiagnostic, candidatesDiagnostic, MAX_CANDIDATES, type View } from "./diagnostics.ts";
 import type { Diagnosis } from "./verdict.ts";
-
-/** A scope's buffer, placed in `text` so that offsets come out as its operations count them. */
-export interface View {
-  text: string;
-  within: Range;
-}
 
 export function explainSequential(view: View, match: string, run: ScopeRun): Diagnosis {
   const { diagnostic } = absentDiagnostic(view.text, match, view.within);
@@ -41,8 +35,8 @@ export function explainChoice(view: View, operation: MatchOperation, code: strin
   const count = countCopies(text, match);
   const survivors = selectCopies(text, operation, runtime, MAX_CANDIDATES);
   const listed = survivors.length > 0 ? survivors : selectCopies(text, { match }, runtime, MAX_CANDIDATES);
-  const placed = listed.map((copy) => ({ ...copy, start: view.within.start + copy.start }));
-  const diagnosis = candidatesDiagnostic(view.text, match, code, placed, count, view.within);
+  const placed = listed.map((copy) => ({ ...copy, ...shiftRange(copy, view.within.start) }));
+  const diagnosis = candidatesDiagnostic(view.text, code, placed, count, view.within);
   if (code === "match_ambiguous") return diagnosis;
 
   const fault =

@@ -1,7 +1,7 @@
 import type { ApplyFailure } from "../record/apply.ts";
 import type { Runtime } from "../record/runtimes.ts";
-import { absentDiagnostic } from "./diagnostics.ts";
-import { explainChoice, explainSequential, type View } from "./explain-match.ts";
+import { absentDiagnostic, type View } from "./diagnostics.ts";
+import { explainChoice, explainSequential } from "./explain-match.ts";
 import { explainSpan } from "./explain-span.ts";
 import { type Diagnosis, type FailureContext, type Rejection, rejection, unlocated } from "./verdict.ts";
 

@@ -1,14 +1,17 @@
 import { startBeforeSequence } from "../change/splice.ts";
-import type { AppliedOperation } from "../record/applied-operation.ts";
-import type { ScopeRun } from "../record/apply.ts";
+import type { AppliedOperation, ScopeRun } from "../record/apply.ts";
 import type { TextBuffer } from "../record/buffer.ts";
-import { indexOfCopy } from "../record/resolve-match.ts";
+import { indexOfCopy } from "../text/occurrences.ts";
 import { codePointLength, type Range } from "../text/offsets.ts";
 
 export interface Warning {
   code: string;
   detail: string;
   change_id: string | null;
+  /** Only in the warnings of the project tools. */
+  line?: number;
+  name?: string;
+  text?: string;
 }
 
 const SHRINK_FLOOR_POINTS = 1000;

@@ -46,7 +46,7 @@ export function regexProblem(pattern: Pattern): string | undefined {
   return compiled.ok ? undefined : compiled.detail;
 }
 
-export function literalFinder(match: string, wholeWord?: boolean): Finder {
+function literalFinder(match: string, wholeWord?: boolean): Finder {
   return {
     sieve: literalSieve(match, { wholeWord }),
     scan: (text, filter, visit) => scanCopies(text, match, filter, visit),
@@ -85,7 +85,7 @@ export class Finders {
       }
       this.#operationsLeft -= (this.#operationsLeft * spent) / Math.max(1, chars);
     };
-    return { sieve: regex.sieve((literal, ignoreCase) => literalSieve(literal, { ignoreCase })), scan };
+    return { sieve: regex.sieve(), scan };
   }
 
   #expand(template: Template, text: string, offsets: number[]): string {

@@ -103,7 +103,7 @@ export function countAdvice(expected: number, count: number): string {
 
 export function listCopies(text: string, code: MatchCode, found: Copies, advice: string = ""): EditRefusal {
   const candidates = found.copies.map(({ start, end }, at) => ({ occurrence_index: at + 1, start, end }));
-  const { detail, diagnostic } = candidatesDiagnostic(text, "", code, candidates, found.count);
+  const { detail, diagnostic } = candidatesDiagnostic(text, code, candidates, found.count);
   return { code, failure_detail: code === "count_mismatch" ? advice : `${detail} ${advice}`, diagnostic };
 }
 

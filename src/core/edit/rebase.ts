@@ -3,9 +3,9 @@
 import { type Merge, mergeChanges, type Region, type Side } from "../change/merge.ts";
 import { type Change, composeSplices, invertSplices, mappingOf, rangeOf, type Splice } from "../change/splice.ts";
 import { changesetsAt, type VersionStep } from "../change/timeline.ts";
-import { closeChange, closed, isOpen, startsLine } from "../change/whole-lines.ts";
+import { closeChange, closed, isOpen } from "../change/whole-lines.ts";
 import type { Warning } from "../diagnose/warnings.ts";
-import { lineCounter } from "../text/lines.ts";
+import { lineCounter, startsLine } from "../text/lines.ts";
 import { headOf, type Range } from "../text/offsets.ts";
 import { type EditFailure, type EditRefusal, MAX_FAILURES } from "./edit-failure.ts";
 import { findCopies, listCopies } from "./locate-match.ts";
@@ -82,22 +82,29 @@ function refusals(edits: ResolvedEdit[], examine: Examination): EditFailure[] {
   return failures;
 }
 
-function examiner(
-  { base, head, steps, edits, own, headProse }: Rebase,
-  others: Change,
-  merge: Merge,
-): Record<"obstacle" | "applied" | "changed", Examination> {
+interface Examiner {
+  /** What keeps an edit from landing. */
+  obstacle: Examination;
+  /** Refuses an edit that others have made already. */
+  applied: Examination;
+  /** Refuses any edit, as `strict` does. */
+  changed: Examination;
+}
+
+function examiner({ base, head, steps, edits, own, headProse }: Rebase, others: Change, merge: Merge): Examiner {
   const isInHead = ({ ours, result }: Region): boolean =>
     closed(head.slice(ours.start, ours.end)) === closed(merge.text.slice(result.start, result.end));
   const madeRegionOf = regionFinder(base, own, "theirs", merge.shared.filter(isInHead));
   const conflictAt = regionFinder(base, own, "theirs", merge.conflicts);
-  // A merge has no region for a final LF that both sides added or dropped.
+  /** Where in the base the others made this splice too, if they did. */
   const madeAt = (splice: Splice): Range | undefined => {
+    // A merge has no region for a final LF that both sides added or dropped.
     const isFinalNewline =
       splice.removed + splice.inserted === "\n" && rangeOf(splice).end === base.length && !startsLine(base, splice.at);
     return isFinalNewline && isOpen(base) !== isOpen(head) ? rangeOf(splice) : madeRegionOf(splice);
   };
   const toHead = mappingOf(others);
+  // What the others changed, less what this commit changes in the same way.
   const live = closeChange(base, others, head);
   const agreedAt = regionFinder(base, live, "ours", merge.shared);
   const differing = mappingOf(live.filter((splice) => !agreedAt(splice)));

@@ -43,12 +43,10 @@ export function truncatedContent(text: string, content: string): Warning | undef
   if (!isMuch || sent === "" || !text.startsWith(sent)) return undefined;
   const line = countLines(sent);
   const detail = `content is only the first ${line} of the file's ${countLines(text)} lines, and the rest is now gone. If it came from a read that was cut, revert this.`;
-  const warning = { code: "truncated_content", detail, change_id: null, line };
-  return warning;
+  return { code: "truncated_content", detail, change_id: null, line };
 }
 
 export function caseTwin(twin: string): Warning {
   const detail = `This path differs from ${JSON.stringify(twin)} only in letter case or Unicode normalisation. On macOS and Windows they may be one file: rename either.`;
-  const warning = { code: "case_twin", detail, change_id: null, line: 1, name: twin };
-  return warning;
+  return { code: "case_twin", detail, change_id: null, line: 1, name: twin };
 }

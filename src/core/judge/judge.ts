@@ -1,5 +1,4 @@
-import { narrowSplice } from "../change/narrow.ts";
-import { rangeOf, resultOf, type Splice, slicedFrom } from "../change/splice.ts";
+import { slicedFrom } from "../change/splice.ts";
 import { explainFailure } from "../diagnose/explain.ts";
 import {
   type Acceptance,
@@ -9,24 +8,16 @@ import {
   unlocated,
   type Verdict,
 } from "../diagnose/verdict.ts";
-import {
-  boundWarnings,
-  graphemeWarnings,
-  largeShrink,
-  NO_OP_TRANSACTION,
-  stepWarnings,
-  type Warning,
-} from "../diagnose/warnings.ts";
+import { boundWarnings, largeShrink, NO_OP_TRANSACTION, stepWarnings, type Warning } from "../diagnose/warnings.ts";
 import { LIMITS } from "../limits.ts";
 import { type Applied, applyScopes, stepSplices } from "../record/apply.ts";
 import { changeFactOf, ledgerOf } from "../record/facts.ts";
 import { type EditingTarget, failedGuard } from "../record/guards.ts";
 import type { Observation } from "../record/observation.ts";
-import { changeIdOf } from "../record/operations.ts";
 import { recordOf, runtimeOf, type StoredRecord } from "../record/record.ts";
 import { RUNTIMES } from "../record/runtimes.ts";
 import { scopesOf } from "../record/scopes.ts";
-import { boundSplices, spanStarts } from "../record/span-operations.ts";
+import { boundSplices } from "../record/stored-splices.ts";
 import type { Submission } from "../record/submission.ts";
 import type { Outline } from "../symbols/symbols.ts";
 import { encodingProblem } from "../text/encoding.ts";
@@ -122,40 +113,7 @@ function evaluate({ text }: EditingTarget, submission: Submission, admitted: Obs
   return acceptance(text, applied, boundWarnings(warnings));
 }
 
-/** A project commit's change to one file, as it is stored. */
-export interface AcceptedChange {
-  ok: true;
-  text: string;
-  hash: string;
-  splices: Splice[];
-  spanStarts: (number | undefined)[];
-  warnings: Warning[];
-}
-
-/**
- * Decides a change whose places are known. It builds no record: Postgres does, and replay runs that through the applier.
- * `sent` is the whole text that the caller sent, if any, which then serves as the result instead of a copy of it.
- */
-export function judgeChange(before: string, change: readonly Splice[], sent?: string): AcceptedChange | Rejection {
-  const text = resultOf(before, change, sent);
-  const tooLarge = checkSize(text);
-  if (tooLarge) return tooLarge;
-
-  const narrowed = change.flatMap((splice) => narrowSplice(before, splice));
-  const splices = slicedFrom(before, text, boundSplices(before, narrowed));
-  const starts = spanStarts(before, splices);
-  // Operations are numbered from the end of the text.
-  let operation = 0;
-  const warnings = splices.toReversed().flatMap((splice, fromEnd) => {
-    const changeId = changeIdOf({}, operation);
-    if (starts[splices.length - 1 - fromEnd] !== undefined) operation++;
-    return graphemeWarnings(before, rangeOf(splice), changeId);
-  });
-  if (text === before) warnings.push(NO_OP_TRANSACTION);
-  return { ok: true, text, hash: sha256(text), splices, spanStarts: starts, warnings: boundWarnings(warnings) };
-}
-
-function checkSize(text: string): Rejection | undefined {
+export function checkSize(text: string): Rejection | undefined {
   const bytes = utf8Length(text);
   if (bytes <= LIMITS.targetBytes) return undefined;
   const detail = `The result would be ${bytes} bytes of UTF-8; a target may have ${LIMITS.targetBytes}. Divide the file.`;

@@ -17,15 +17,17 @@ export function hunksOf(text: string, change: Change): Hunk[] {
   const hunks: Hunk[] = [];
   let fenced = false;
   for (const { splice, from, to } of placesOf(change)) {
-    const { at, removed, inserted } = splice;
-    const last = hunks.at(-1);
-    const start = last && (fenced || at <= last.before.end) ? undefined : lineStart(text, at);
-    const stop = from.end;
-    const wholeLines = (stop === 0 || text[stop - 1] === "\n") && inserted.endsWith("\n");
-    const end = last && stop <= last.before.end ? last.before.end : wholeLines ? stop : lineEnd(text, stop);
-    if (start !== undefined) hunks.push({ before: { start, end }, after: { start: to.start - (at - start), end } });
-    const hunk = hunks.at(-1);
-    if (hunk) [hunk.before.end, hunk.after.end] = [end, to.end + (end - stop)];
+    const { removed, inserted } = splice;
+    let hunk = hunks.at(-1);
+    const endsLine = (from.end === 0 || text[from.end - 1] === "\n") && inserted.endsWith("\n");
+    const end = hunk && from.end <= hunk.before.end ? hunk.before.end : endsLine ? from.end : lineEnd(text, from.end);
+    if (!hunk || (!fenced && from.start > hunk.before.end)) {
+      const lead = from.start - lineStart(text, from.start);
+      hunk = { before: { ...from, start: from.start - lead }, after: { ...to, start: to.start - lead } };
+      hunks.push(hunk);
+    }
+    hunk.before.end = end;
+    hunk.after.end = to.end + (end - from.end);
     // What lies between a new fence and the next is no longer what it was.
     if ((fences(removed) + fences(inserted)) % 2 === 1) fenced = !fenced;
   }

@@ -1,4 +1,4 @@
-import { type FileNames, freeUses, isOwnMember, type Name } from "./name.ts";
+import { type FileNames, freeUses, isOwnMember, type Name, qualifierRoot } from "./name.ts";
 import { isBuiltIn, isLibraryMember } from "./well-known.ts";
 
 /** A definition or an import that a file no longer has. */
@@ -97,7 +97,7 @@ function couldBeMember(loss: Loss, use: Name): boolean {
   if (!loss.shared) return false;
   if (use.source !== undefined) return leadsTo(loss.path, use);
   if (!loss.member) return couldBeModule(loss.family, use.qualifier) && leadsTo(loss.path, use);
-  return !isBuiltIn(loss.family, use.qualifier?.split(/\.|::/, 1)[0] ?? "");
+  return !isBuiltIn(loss.family, qualifierRoot(use) ?? "");
 }
 
 function couldBeModule(family: string, qualifier: string | undefined): boolean {

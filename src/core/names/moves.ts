@@ -1,6 +1,6 @@
 import { type Change, mappingOf } from "../change/splice.ts";
 import type { DocumentSymbol } from "../symbols/symbols.ts";
-import { ownName, parentsOf } from "./repeats.ts";
+import { ownName, parentsOf } from "../symbols/symbols.ts";
 
 export interface Move {
   before: DocumentSymbol;

@@ -78,3 +78,13 @@ const SELF = ["self", "this", "cls", "Self", "$this", "static"];
 export function isOwnMember({ member, qualifier = "" }: Name): boolean {
   return member === true && SELF.includes(qualifier);
 }
+
+/** The first part of its qualifier: `os` for the `join` of `os.path.join`. */
+export function qualifierRoot({ qualifier }: Name): string | undefined {
+  return qualifier?.split(/\.|::/, 1)[0];
+}
+
+/** The names in a list that blanks separate. */
+export function words(list: string): Set<string> {
+  return new Set(list.trim().split(/\s+/));
+}

@@ -1,4 +1,5 @@
 import type { DocumentSymbol } from "../symbols/symbols.ts";
+import { NAME_CHARS, ownName, parentsOf } from "../symbols/symbols.ts";
 import type { Name } from "./name.ts";
 
 /** A second or later copy of what should stand once. */
@@ -8,8 +9,6 @@ export interface Repeat {
   firstStart: number;
 }
 
-/** A symbol's name is cut at this length, so two that reach it may differ. */
-const CUT_NAME_CHARS = 500;
 /** YAML's merge key, and JSON's stand-ins for a comment. */
 const REPEATABLE_KEY = /^(?:<<|\/\/.*|#.*|[_$]+comments?_*)$/;
 
@@ -27,7 +26,8 @@ export function repeatedKeys(text: string, symbols: readonly DocumentSymbol[]): 
   const keys = symbols.flatMap((symbol) => {
     while ((breaks[part] ?? Number.POSITIVE_INFINITY) <= symbol.start) part++;
     const name = ownName(symbol);
-    if (symbol.kind !== "config_block" || symbol.name.length >= CUT_NAME_CHARS || REPEATABLE_KEY.test(name)) return [];
+    // Two names that were cut may differ after the cut.
+    if (symbol.kind !== "config_block" || symbol.name.length >= NAME_CHARS || REPEATABLE_KEY.test(name)) return [];
     return [{ name, start: symbol.start, place: `${parents.get(symbol)?.start ?? -1 - part} ${symbol.name}` }];
   });
   return repeatsOf(keys);
@@ -48,24 +48,4 @@ export function newRepeats(after: Repeat[], ...others: Repeat[][]): Repeat[] {
   return [...Map.groupBy(after, ({ name }) => name)].flatMap(([name, repeats]) =>
     counts.every((each) => (each.get(name)?.length ?? 0) < repeats.length) ? repeats.slice(-1) : [],
   );
-}
-
-/** The symbol that each lies within. */
-export function parentsOf(symbols: readonly DocumentSymbol[]): Map<DocumentSymbol, DocumentSymbol | undefined> {
-  const open: DocumentSymbol[] = [];
-  return new Map(
-    symbols.map((symbol) => {
-      while ((open.at(-1)?.end ?? Number.POSITIVE_INFINITY) <= symbol.start) open.pop();
-      const parent = open.at(-1);
-      open.push(symbol);
-      return [symbol, parent];
-    }),
-  );
-}
-
-/** A key's name is its whole path, and this is the last step of that. */
-export function ownName({ name, kind }: DocumentSymbol): string {
-  if (kind !== "config_block" || name.endsWith("]")) return name;
-  const steps = name.match(/(?:\\.|[^.\\])+/g) ?? [name];
-  return (steps.at(-1) ?? name).replace(/\\(.)/g, "$1");
 }

@@ -1,8 +1,5 @@
 // Names that a language or its libraries also define. A project's loss of one says nothing about its other uses.
-
-function words(list: string): Set<string> {
-  return new Set(list.trim().split(/\s+/));
-}
+import { words } from "./name.ts";
 
 const BUILT_IN: Record<string, Set<string>> = {
   python: words(`abs aiter all anext any ascii bin bool breakpoint bytearray bytes callable chr classmethod compile

@@ -1,8 +1,7 @@
 import { z } from "zod";
 import { sha256 } from "../text/hash.ts";
 import { codePointLength } from "../text/offsets.ts";
-import type { AppliedOperation } from "./applied-operation.ts";
-import type { ScopeRun } from "./apply.ts";
+import type { AppliedOperation, ScopeRun } from "./apply.ts";
 import type { Scope } from "./scopes.ts";
 
 /** What one operation did, in code points of the buffer that it saw. */

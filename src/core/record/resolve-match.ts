@@ -2,11 +2,11 @@ import { firstOccurrence, type SearchMeter, scanOccurrences } from "../text/occu
 import type { Range } from "../text/offsets.ts";
 import type { MatchOperation } from "./operations.ts";
 import type { Runtime } from "./runtimes.ts";
+import type { Resolution } from "./scopes.ts";
 
 /** One copy of a match, numbered as `occurrence_index` counts. */
-export interface Candidate {
+export interface Candidate extends Range {
   occurrence_index: number;
-  start: number;
 }
 
 export type MatchFailure = "match_absent" | "match_ambiguous" | "disambiguation_invalid";
@@ -17,20 +17,19 @@ export function resolveMatch(
   operation: MatchOperation,
   runtime: Runtime,
   meter: SearchMeter,
-): Range | MatchFailure {
+): Resolution<MatchFailure> {
   const { match, occurrence_index, anchor_before, anchor_after } = operation;
-  const rangeOf = ({ start }: Candidate): Range => ({ start, end: start + match.length });
   const hasSelector = occurrence_index !== undefined || Boolean(anchor_before || anchor_after);
 
   if (!hasSelector || !runtime.enforceSingleton) {
     const [first, second] = selectCopies(text, { match }, runtime, 2, meter);
-    if (!first) return "match_absent";
-    if (!second) return rangeOf(first);
-    if (!hasSelector) return "match_ambiguous";
+    if (!first) return { ok: false, cause: "match_absent" };
+    if (!second) return { ok: true, range: { start: first.start, end: first.end } };
+    if (!hasSelector) return { ok: false, cause: "match_ambiguous" };
   }
   const [chosen, rival] = selectCopies(text, operation, runtime, 2, meter);
-  if (chosen && !rival) return rangeOf(chosen);
-  return firstOccurrence(text, match) === -1 ? "match_absent" : "disambiguation_invalid";
+  if (chosen && !rival) return { ok: true, range: { start: chosen.start, end: chosen.end } };
+  return { ok: false, cause: firstOccurrence(text, match) === -1 ? "match_absent" : "disambiguation_invalid" };
 }
 
 type Selectors = Pick<MatchOperation, "match" | "occurrence_index" | "anchor_before" | "anchor_after">;
@@ -56,27 +55,14 @@ export function selectCopies(
     match,
     (start) => {
       if (start < free) return true;
-      if (!runtime.overlapAware) free = start + match.length;
+      const end = start + match.length;
+      if (!runtime.overlapAware) free = end;
       index++;
-      if (start >= earliest && index === (wanted ?? index)) copies.push({ occurrence_index: index, start });
+      if (start >= earliest && index === (wanted ?? index)) copies.push({ occurrence_index: index, start, end });
       return copies.length < limit && index !== wanted;
     },
     meter,
   );
   // Once one copy has no anchor after it, no later copy has, so the first few decide.
-  return copies.filter(
-    ({ start }) => !anchor_after || firstOccurrence(text.slice(start + match.length), anchor_after, meter) !== -1,
-  );
-}
-
-/** Overlapping copies count. */
-export function countCopies(text: string, match: string, meter?: SearchMeter): number {
-  let count = 0;
-  scanOccurrences(text, match, () => ++count > 0, meter);
-  return count;
-}
-
-/** The `occurrence_index` of the copy at `start`. */
-export function indexOfCopy(text: string, match: string, start: number, meter?: SearchMeter): number {
-  return countCopies(text.slice(0, start + match.length), match, meter);
+  return copies.filter(({ end }) => !anchor_after || firstOccurrence(text.slice(end), anchor_after, meter) !== -1);
 }

@@ -7,14 +7,17 @@ import type { Submission } from "./submission.ts";
 type WholeReplacement = { op: "replace_all"; replace: string; rationale?: undefined; risk?: undefined };
 
 /** An operation of any format, with canonical text and its final id. */
-export type Change = (Operation | WholeReplacement) & { change_id: string };
+export type ScopedOperation = (Operation | WholeReplacement) & { change_id: string };
+
+/** Where in its buffer an operation applies, or why it does not. */
+export type Resolution<Cause> = { ok: true; range: Range } | { ok: false; cause: Cause };
 
 /** A stretch of the target, and the changes that see nothing else. Every format lowers to a list of these. */
 export interface Scope {
   range: Range;
   /** The code-point offset by which its spans know its start: 0, unless they are absolute. */
   origin: number;
-  changes: Change[];
+  changes: ScopedOperation[];
   observation?: Observation;
   groupIndex?: number;
 }
@@ -56,7 +59,7 @@ export function scopesOf(text: string, submission: Submission, observations: Obs
   return [{ range: observedRange(text, observation), origin: observation.scope_start, changes, observation }];
 }
 
-function changesOf(operations: Operation[], idPrefix = ""): Change[] {
+function changesOf(operations: Operation[], idPrefix = ""): ScopedOperation[] {
   return operations.map((operation, index) => ({
     ...withCanonicalText(operation),
     change_id: idPrefix + changeIdOf(operation, index),

@@ -1,8 +1,12 @@
 import { scanOccurrences } from "../text/occurrences.ts";
 import type { Range } from "../text/offsets.ts";
 
-const INSIDE_WORD = /(?<=[\p{L}\p{M}\p{N}_])(?=[\p{L}\p{M}\p{N}_])/uy;
-const WORD_EDGE = /(?<=[\p{L}\p{M}\p{N}_])(?![\p{L}\p{M}\p{N}_])|(?<![\p{L}\p{M}\p{N}_])(?=[\p{L}\p{M}\p{N}_])/uy;
+/** What words are made of, in any script. JavaScript and RE2 both take this inside a class. */
+export const WORD_CHARS = String.raw`\p{L}\p{M}\p{N}_`;
+
+const WORD = `[${WORD_CHARS}]`;
+const INSIDE_WORD = new RegExp(`(?<=${WORD})(?=${WORD})`, "uy");
+const WORD_EDGE = new RegExp(`(?<=${WORD})(?!${WORD})|(?<!${WORD})(?=${WORD})`, "uy");
 
 export interface CopyFilter {
   wholeWord?: boolean;

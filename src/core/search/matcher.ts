@@ -67,7 +67,7 @@ function literalMatcher(literal: string, { whole_word: wholeWord, ignore_case: i
 function regexMatcher(regex: Regex, wholeWord: boolean | undefined): Matcher {
   return {
     budget: charsWithin(REGEX_OPERATIONS_PER_CALL, regex),
-    sieve: regex.sieve((literal, ignoreCase) => literalSieve(literal, { ignoreCase })),
+    sieve: regex.sieve(),
     scan: (text, { from, budget, prose }, visit) => {
       const filter = { wholeWord, prose, within: { start: from, end: text.length } };
       return scanRegex(text, regex, filter, { chars: budget, resumable: true }, goingOn(visit));

@@ -1,10 +1,11 @@
 // The only file that knows re2js's insides, which is why its version is pinned. Its own matcher has an ASCII `\b`
 // and cannot say how much work a find took, so the engine gets its text from here.
+
 import { RE2JS, RE2JSException } from "re2js";
-import { BOM } from "../text/canonical.ts";
+import { bomLength } from "../text/canonical.ts";
 import { headOf, type Range } from "../text/offsets.ts";
-import { isWordBoundary } from "./copies.ts";
-import { ANY_TEXT, allOf, anyOf, type Sieve } from "./sieve.ts";
+import { isWordBoundary, WORD_CHARS } from "./copies.ts";
+import { ANY_TEXT, allOf, anyOf, literalSieve, type Sieve } from "./sieve.ts";
 
 const MAX_REGEX_CHARS = 1000;
 const MAX_PROGRAM_SIZE = 2000;
@@ -12,8 +13,8 @@ const MAX_ESTIMATED_SIZE = 50_000;
 /** A find in a longer stretch does not look ahead for literals, or each find would read all the rest. */
 const LOOK_AHEAD_CHARS = 4096;
 
-const WORD = String.raw`\pL\pM\pN_`;
-const NOT_WORD = String.raw`\pS\pZ\pC\p{Pd}\p{Ps}\p{Pe}\p{Pi}\p{Pf}\p{Po}‿⁀⁔︳︴﹍﹎﹏＿`;
+/** All but `WORD_CHARS`, spelled out, since a class cannot hold a negated one. */
+const OTHER_CHARS = String.raw`\pS\pZ\pC\p{Pd}\p{Ps}\p{Pe}\p{Pi}\p{Pf}\p{Po}‿⁀⁔︳︴﹍﹎﹏＿`;
 const TOKEN = /\\Q.*?(?:\\E|$)|\[\^?\]?(?:\[:\^?[a-z]+:\]|\\.|[^\]\\])*\]|\\./gs;
 
 const END_OF_INPUT = -8;
@@ -57,8 +58,8 @@ export interface Regex {
   groupCount: number;
   groupNumbers: Record<string, number>;
   find(text: string, stretch: Stretch): Find;
-  /** What a text with a match must pass, given that for each of the regex's literals. */
-  sieve(ofLiteral: (literal: string, ignoreCase: boolean) => Sieve): Sieve;
+  /** What a text with a match must pass. */
+  sieve(): Sieve;
 }
 
 export function compileRegex(
@@ -84,7 +85,7 @@ export function compileRegex(
       groupCount: engine.numSubexp,
       groupNumbers: engine.namedGroups,
       find: (text, stretch) => find(engine, new Input(text, stretch)),
-      sieve: (ofLiteral) => sieveOf(required, (literal) => ofLiteral(literal, ignoreCase)),
+      sieve: () => sieveOf(required, ignoreCase),
     };
     return { ok: true, regex };
   } catch (error) {
@@ -108,10 +109,10 @@ function estimatedSize(regex: string): number {
 
 /** `\w` and `\W` must mean what `\b` and `whole_word` mean by a word. */
 function withUnicodeWords(source: string): string {
-  const members: Record<string, string> = { "\\w": WORD, "\\W": NOT_WORD };
+  const members: Record<string, string> = { "\\w": WORD_CHARS, "\\W": OTHER_CHARS };
   return source.replace(TOKEN, (token) => {
-    if (token === "\\w") return `[${WORD}]`;
-    if (token === "\\W") return `[^${WORD}]`;
+    if (token === "\\w") return `[${WORD_CHARS}]`;
+    if (token === "\\W") return `[^${WORD_CHARS}]`;
     if (!token.startsWith("[")) return token;
     // A `-` after a class is no range, and must not become one after the class's last member.
     return token.replace(/(\\[wW])(-?)|\\./gs, (whole, name = "", dash) =>
@@ -120,9 +121,9 @@ function withUnicodeWords(source: string): string {
   });
 }
 
-function sieveOf(required: Required | null, ofLiteral: (literal: string) => Sieve): Sieve {
-  const parts = (required?.subs ?? []).map((part) => sieveOf(part, ofLiteral));
-  if (required?.type === REQUIRES.literal) return ofLiteral(required.str);
+function sieveOf(required: Required | null, ignoreCase: boolean): Sieve {
+  const parts = (required?.subs ?? []).map((part) => sieveOf(part, ignoreCase));
+  if (required?.type === REQUIRES.literal) return literalSieve(required.str, { ignoreCase });
   if (required?.type === REQUIRES.all) return allOf(parts);
   return required?.type === REQUIRES.any ? anyOf(parts) : ANY_TEXT;
 }
@@ -168,7 +169,7 @@ class Input {
   context(pos: number): number {
     const [text, at] = [this.#text, this.origin + pos];
     let flags = isWordBoundary(text, at) ? AT.boundary : AT.noBoundary;
-    if (at === (text[0] === BOM ? 1 : 0)) flags |= AT.textStart | AT.lineStart;
+    if (at === bomLength(text)) flags |= AT.textStart | AT.lineStart;
     if (at === this.#stretch.limit) flags |= AT.textEnd;
     if (text[at - 1] === "\n") flags |= AT.lineStart;
     if ((text[at] ?? "\n") === "\n") flags |= AT.lineEnd;

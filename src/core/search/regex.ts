@@ -1,5 +1,5 @@
-import { BOM } from "../text/canonical.ts";
-import { lineEnd, lineStart } from "../text/lines.ts";
+import { bomLength } from "../text/canonical.ts";
+import { lineEnd, startsLine } from "../text/lines.ts";
 import { advanceCodePoints, type Range } from "../text/offsets.ts";
 import { type CopyFilter, isWholeWord, proseEnd } from "./copies.ts";
 import type { Regex } from "./regex-engine.ts";
@@ -41,10 +41,9 @@ export function scanRegex(
   visit: (match: RegexMatch) => boolean,
 ): Scan {
   const { within = { start: 0, end: text.length }, startsIn = within } = filter;
-  const first = text[0] === BOM ? 1 : 0;
-  const from = Math.max(first, within.start, startsIn.start);
+  const from = Math.max(bomLength(text), within.start, startsIn.start);
   // No line starts after a final LF.
-  const textEnd = Math.max(first, lineStart(text, text.length)) === text.length ? text.length - 1 : text.length;
+  const textEnd = startsLine(text, text.length) ? text.length - 1 : text.length;
   const lastStart = Math.min(textEnd, within.end, filter.startsIn ? startsIn.end - 1 : within.end);
   let [spent, limit, previousEnd] = [0, -1, -1];
 

@@ -1,12 +1,15 @@
 // What Postgres can test of a text before it sends it. A sieve lets through every text that has a match, and few others.
+
 import { headOf } from "../text/offsets.ts";
 import { anyCasePattern, FILTER_CHARS } from "./case-pattern.ts";
+import { isWordBoundary } from "./copies.ts";
 import { escapePattern } from "./glob.ts";
 
 /** Postgres reads a text once for each test. */
 const MAX_TESTS_OF_ALL = 3;
 const MAX_TESTS_OF_ANY = 64;
-const WORD_CHAR = "0-9A-Za-z_";
+/** Only ASCII's words, since Postgres's classes depend on the database's locale. */
+const NOT_WORD = "[^0-9A-Za-z_]";
 
 /** A pattern is in the syntax that Postgres and JavaScript share. */
 export type Sieve =
@@ -23,8 +26,8 @@ export function literalSieve(literal: string, how: { wholeWord?: boolean; ignore
   if (!how.wholeWord && !how.ignoreCase) return exact;
 
   const head = headOf(literal, FILTER_CHARS);
-  const before = how.wholeWord && /^[\p{L}\p{M}\p{N}_]/u.test(head) ? `(?:^|[^${WORD_CHAR}])` : "";
-  const after = how.wholeWord && head === literal && /[\p{L}\p{M}\p{N}_]$/u.test(head) ? `(?:$|[^${WORD_CHAR}])` : "";
+  const before = how.wholeWord && isWordBoundary(head, 0) ? `(?:^|${NOT_WORD})` : "";
+  const after = how.wholeWord && head === literal && isWordBoundary(head, head.length) ? `(?:$|${NOT_WORD})` : "";
   const body = how.ignoreCase ? anyCasePattern(head) : escapePattern(head);
   const pattern: Sieve = { kind: "pattern", pattern: before + body + after, weight: head.length };
   // The literal goes first, since it is much quicker.

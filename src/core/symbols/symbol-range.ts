@@ -1,14 +1,8 @@
-import { BOM } from "../text/canonical.ts";
-import { lineEnd, lineStart } from "../text/lines.ts";
+import { contentLineStart, lineEnd } from "../text/lines.ts";
 import type { Range } from "../text/offsets.ts";
 import type { DocumentSymbol } from "./symbols.ts";
 
 const ONLY_PUNCTUATION_OR_COMMENT = /^[ \t,;]*(?:$|#|\/\/|\/\*(?:(?!\*\/).)*\*\/[ \t]*$)/;
-
-/** The start of the line at `offset`. A BOM belongs to no line, so that no edit displaces it. */
-export function contentLineStart(text: string, offset: number): number {
-  return Math.max(lineStart(text, offset), text[0] === BOM ? 1 : 0);
-}
 
 /** What `read` shows of a symbol and `replace_symbol` replaces. */
 export function editableRange(text: string, symbol: DocumentSymbol): Range {

@@ -11,6 +11,11 @@ export const BOM = "\uFEFF";
 
 const ENDING_TEXT: Record<LineEnding, string> = { lf: "\n", crlf: "\r\n", cr: "\r" };
 
+/** Where a text's content starts: after its BOM, if it has one. */
+export function bomLength(text: string): number {
+  return text[0] === BOM ? 1 : 0;
+}
+
 /** The form in which all text is matched, hashed and stored. */
 export function canonicalText(raw: string): string {
   return raw.includes("\r") ? raw.replace(/\r\n?/g, "\n") : raw;
@@ -21,11 +26,6 @@ export function countCrlfs(raw: string): number {
   let count = 0;
   for (let at = raw.indexOf("\r\n"); at !== -1; at = raw.indexOf("\r\n", at + 2)) count++;
   return count;
-}
-
-/** False for NUL and lone surrogates, which Postgres cannot hold. */
-export function isStorableText(text: string): boolean {
-  return text.isWellFormed() && !text.includes("\0");
 }
 
 export function detectEndingStyle(raw: string): EndingStyle {
@@ -43,9 +43,4 @@ export function detectEndingStyle(raw: string): EndingStyle {
 
 export function withLineEnding(text: string, ending: LineEnding): string {
   return ending === "lf" ? text : text.replaceAll("\n", ENDING_TEXT[ending]);
-}
-
-/** The text itself if Postgres can hold it, else with JSON's escapes, for logging what was refused. */
-export function escapedIfUnstorable(text: string): string {
-  return isStorableText(text) ? text : JSON.stringify(text).slice(1, -1);
 }

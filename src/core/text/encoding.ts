@@ -1,4 +1,12 @@
-import { isStorableText } from "./canonical.ts";
+/** False for NUL and lone surrogates, which Postgres cannot hold. */
+export function isStorableText(text: string): boolean {
+  return text.isWellFormed() && !text.includes("\0");
+}
+
+/** The text itself if Postgres can hold it, else with JSON's escapes, for logging what was refused. */
+export function escapedIfUnstorable(text: string): string {
+  return isStorableText(text) ? text : JSON.stringify(text).slice(1, -1);
+}
 
 /** The first field of a request that holds text which Postgres cannot, and what to do about it. */
 export function encodingProblem(request: object): { field: string; detail: string } | undefined {

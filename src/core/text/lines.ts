@@ -1,3 +1,4 @@
+import { bomLength } from "./canonical.ts";
 import { runningMeasure } from "./offsets.ts";
 
 export function countNewlines(text: string): number {
@@ -19,6 +20,15 @@ export function lineCounter(text: string): (offset: number) => number {
 
 export function lineStart(text: string, offset: number): number {
   return offset === 0 ? 0 : text.lastIndexOf("\n", offset - 1) + 1;
+}
+
+/** Like `lineStart`, but a BOM belongs to no line, so that no edit displaces it. */
+export function contentLineStart(text: string, offset: number): number {
+  return Math.max(lineStart(text, offset), bomLength(text));
+}
+
+export function startsLine(text: string, offset: number): boolean {
+  return offset === 0 || offset === bomLength(text) || text[offset - 1] === "\n";
 }
 
 /** The offset of the LF that ends the line at `offset`, or the end of the text. */

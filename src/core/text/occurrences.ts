@@ -55,6 +55,18 @@ export function firstOccurrence(text: string, needle: string, meter?: SearchMete
   return first;
 }
 
+/** Overlapping copies count. */
+export function countCopies(text: string, match: string, meter?: SearchMeter): number {
+  let count = 0;
+  scanOccurrences(text, match, () => ++count > 0, meter);
+  return count;
+}
+
+/** The `occurrence_index` of the copy at `start`. */
+export function indexOfCopy(text: string, match: string, start: number, meter?: SearchMeter): number {
+  return countCopies(text.slice(0, start + match.length), match, meter);
+}
+
 function borderLengths(needle: string): Int32Array {
   const borders = new Int32Array(needle.length);
   for (let at = 1, matched = 0; at < needle.length; at++) {

@@ -14,6 +14,10 @@ function isLowSurrogate(unit: number): boolean {
   return (unit & 0xfc00) === 0xdc00;
 }
 
+export function shiftRange({ start, end }: Range, by: number): Range {
+  return { start: start + by, end: end + by };
+}
+
 export function utf8Length(text: string): number {
   return Buffer.byteLength(text);
 }

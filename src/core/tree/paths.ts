@@ -53,6 +53,6 @@ export function nearestPaths(path: string, candidates: readonly string[]): strin
     .map(({ candidate }) => candidate);
 }
 
-function fileName(path: string): string {
+export function fileName(path: string): string {
   return path.slice(path.lastIndexOf("/") + 1);
 }

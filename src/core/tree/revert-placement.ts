@@ -1,12 +1,7 @@
 import type { PathEvent, Placement } from "./target.ts";
+import { PLACEMENT_FIELDS } from "./target.ts";
 
 export type PlacementRevert = { ok: true; placement: Placement } | { ok: false; blocking_changeset_ids: string[] };
-
-const FIELDS = ["path", "deleted", "executable", "line_endings", "export_ending"] as const;
-
-export function samePlacement(a: Placement, b: Placement): boolean {
-  return FIELDS.every((field) => a[field] === b[field]);
-}
 
 /** Undoes those changesets' path events, newest first. A field that other work has set since is in the way. */
 export function revertPlacement(current: Placement, events: PathEvent[], undone: ReadonlySet<string>): PlacementRevert {
@@ -14,7 +9,7 @@ export function revertPlacement(current: Placement, events: PathEvent[], undone:
   for (const event of events.toReversed()) {
     if (!undone.has(event.changeset_id)) continue;
     const before = stateBefore(event);
-    for (const field of FIELDS.filter((name) => before[name] !== event.after[name])) {
+    for (const field of PLACEMENT_FIELDS.filter((name) => before[name] !== event.after[name])) {
       if (placement[field] !== event.after[field]) {
         const later = events.filter((other) => other.event_index > event.event_index);
         return { ok: false, blocking_changeset_ids: changersOf(field, later, undone) };

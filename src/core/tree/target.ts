@@ -1,6 +1,6 @@
 import { z } from "zod";
 
-/** The spec's state tuple. */
+/** One version of a file. */
 export interface TargetState {
   text: string;
   version: number;
@@ -16,6 +16,12 @@ export const placementSchema = z.strictObject({
   export_ending: z.enum(["lf", "crlf", "cr"]),
 });
 export type Placement = z.infer<typeof placementSchema>;
+
+export const PLACEMENT_FIELDS = placementSchema.keyof().options;
+
+export function samePlacement(a: Placement, b: Placement): boolean {
+  return PLACEMENT_FIELDS.every((field) => a[field] === b[field]);
+}
 
 /** A create (event 0, with nothing before it), move, delete, revival or attribute change. */
 export const pathEventSchema = z.object({

@@ -1,7 +1,8 @@
+// What the /v1 routes for git send, and the remote helper reads. docs/git.md describes them.
+
 import { z } from "zod";
 import { placementSchema } from "../tree/target.ts";
-
-/** What the /v1 routes for git send, and the remote helper reads. docs/git.md describes them. */
+import { versionSchema } from "./v1.ts";
 
 /** SHA-1 or SHA-256. */
 export const commitIdSchema = z.string().regex(/^[0-9a-f]{40}([0-9a-f]{24})?$/, "must be a git commit's full id");
@@ -12,7 +13,7 @@ const lineSchema = z.object({
   tip: z.int(),
 });
 
-export const gitBranchSchema = lineSchema.extend({
+const gitBranchSchema = lineSchema.extend({
   name: z.string(),
   /** Tells it from other branches that had its name. */
   id: z.uuid(),
@@ -35,19 +36,15 @@ export type GitRefs = z.infer<typeof gitRefsSchema>;
 export const gitPushSchema = z.object({ position: z.int(), commit: commitIdSchema });
 export type GitPush = z.infer<typeof gitPushSchema>;
 
-/** A target's text at some time. */
-export const versionSchema = z.object({ id: z.uuid(), version: z.int32().nonnegative() });
-export type Version = z.infer<typeof versionSchema>;
-
 /** A file that differs from the position before. `to` is null if it has gone, and `from` if it is new. */
-export const gitChangeSchema = z.object({
+const gitChangeSchema = z.object({
   from: z.string().nullable(),
   to: versionSchema.extend(placementSchema.omit({ deleted: true }).shape).nullable(),
   endings_changed: z.boolean(),
 });
 export type GitChange = z.infer<typeof gitChangeSchema>;
 
-export const gitEntrySchema = z.object({
+const gitEntrySchema = z.object({
   position: z.int(),
   changeset_id: z.uuid(),
   key_name: z.string(),

@@ -1,9 +1,10 @@
+// What a runner and the routes under /v1/projects/:project/runner send each other.
+
 import { z } from "zod";
 import { LIMITS } from "../limits.ts";
-import { isStorableText } from "../text/canonical.ts";
+import { isStorableText } from "../text/encoding.ts";
 import { placementSchema } from "../tree/target.ts";
-
-/** What a runner and the routes under /v1/projects/:project/runner send each other. */
+import { versionSchema } from "./v1.ts";
 
 /** With nothing to do, a runner asks this often: it sleeps, or the service holds its request. */
 export const POLL_MS = 12_000;
@@ -22,9 +23,7 @@ export const claimRequest = leaveRequest.extend({
 
 export const renewRequest = leaveRequest.extend({ lease_id: z.uuid() });
 
-const fileVersion = z.object({ id: z.uuid(), version: z.int32().nonnegative() });
-
-const viewFile = fileVersion.extend({ ...placementSchema.omit({ deleted: true }).shape, hash: z.string() });
+const viewFile = versionSchema.extend({ ...placementSchema.omit({ deleted: true }).shape, hash: z.string() });
 export type ViewFile = z.infer<typeof viewFile>;
 
 /** A run, and the files of its view at one position. */
@@ -42,7 +41,7 @@ export type Assignment = z.infer<typeof assignment>;
 export const claimReply = z.object({ run: assignment.nullable(), again: z.boolean() });
 export type Claim = z.infer<typeof claimReply>;
 
-export const textsRequest = z.strictObject({ files: fileVersion.array().min(1).max(LIMITS.filesPerCommit) });
+export const textsRequest = z.strictObject({ files: versionSchema.array().min(1).max(LIMITS.filesPerCommit) });
 
 /** As many of the first as fit. Null for one that was erased. */
 export const textsReply = z.object({ texts: z.string().nullable().array().min(1) });

@@ -1,8 +1,7 @@
+// What the /v1 routes send, and the command reads.
 import { z } from "zod";
 import { historyEntrySchema } from "../record/replay/entry.ts";
 import { pathEventSchema, placementSchema } from "../tree/target.ts";
-
-/** What the /v1 routes send, and the command reads. */
 
 export const keyScopeSchema = z.object({
   tenant_id: z.string(),
@@ -14,6 +13,10 @@ export const keyScopeSchema = z.object({
   runner: z.boolean().optional(),
 });
 export type KeyScope = z.infer<typeof keyScopeSchema>;
+
+/** A target's text at some time. */
+export const versionSchema = z.object({ id: z.uuid(), version: z.int32().nonnegative() });
+export type Version = z.infer<typeof versionSchema>;
 
 /** On a branch's copy of a file: the target of main that it stands for. */
 const originId = z.string().optional();

@@ -1,7 +1,8 @@
 import type { Tree } from "web-tree-sitter";
 import type { Range } from "../../core/text/offsets.ts";
+import { shiftRange } from "../../core/text/offsets.ts";
 import type { Dialect } from "./languages/dialect.ts";
-import { type Code, type Read, shifted, withCode } from "./read-names.ts";
+import { type Code, type Read, withCode } from "./read-names.ts";
 
 interface Stretch extends Range {
   isProse: boolean;
@@ -10,7 +11,7 @@ interface Stretch extends Range {
 /** A text's comments and strings, with their delimiters and without the code interpolated in them. In order, apart. */
 export function findProse(code: Code): Promise<Read<{ ranges: Range[] }>> {
   return withCode(code, (tree, text, dialect, shift) => ({
-    ranges: flattened(nestedStretches(tree, text, dialect)).map((range) => shifted(range, shift)),
+    ranges: flattened(nestedStretches(tree, text, dialect)).map((range) => shiftRange(range, shift)),
   }));
 }
 

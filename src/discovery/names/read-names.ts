@@ -1,8 +1,16 @@
 import type { Tree } from "web-tree-sitter";
 import { LIMITS } from "../../core/limits.ts";
-import { type FileNames, firstWord, isOwnMember, type Name, SEPARATE_SEARCHES, WORDS } from "../../core/names/name.ts";
-import { BOM } from "../../core/text/canonical.ts";
-import { type Range, utf8Length } from "../../core/text/offsets.ts";
+import {
+  type FileNames,
+  firstWord,
+  isOwnMember,
+  type Name,
+  qualifierRoot,
+  SEPARATE_SEARCHES,
+  WORDS,
+} from "../../core/names/name.ts";
+import { bomLength } from "../../core/text/canonical.ts";
+import { type Range, shiftRange, utf8Length } from "../../core/text/offsets.ts";
 import { LANGUAGES } from "../languages.ts";
 import { OverBudget } from "../parsing/budget.ts";
 import type { Input } from "../parsing/kept-trees.ts";
@@ -36,7 +44,7 @@ export function extensionsOf(family: string): string[] {
 export function readDecorators(code: Code, range: Range): Promise<Read<{ decorators: string[] }>> {
   return withCode(code, (tree, text, _dialect, shift) => {
     const types = DIALECTS[code.language ?? ""]?.grammar.decorators ?? [];
-    const { start, end } = shifted(range, -shift);
+    const { start, end } = shiftRange(range, -shift);
     const decorators: string[] = [];
     let reached = start;
     const around = tree.rootNode.descendantForIndex(start, end);
@@ -63,7 +71,7 @@ export async function findName(code: Code, name: string): Promise<Read<{ names: 
 /** The names that touch `ranges`, which are in ascending order. */
 export function readRanges(code: Code, ranges: readonly Range[]): Promise<Read<FileNames>> {
   return withCode(code, (tree, text, dialect, shift) => {
-    const moved = ranges.map((range) => shifted(range, -shift));
+    const moved = ranges.map((range) => shiftRange(range, -shift));
     return shiftedNames(namesIn(tree, text, dialect, moved), shift);
   });
 }
@@ -78,7 +86,7 @@ export function readCopies(code: Code, wanted: readonly string[], near?: Range):
       const found = namesIn(tree, text, dialect, placesOf(text, spellings, within));
       return { ...found, names: found.names.filter((name) => spellings.has(name.text)) };
     };
-    const found = namesOf(new Set(wanted), near ? shifted(near, -shift) : { start: 0, end: text.length });
+    const found = namesOf(new Set(wanted), near ? shiftRange(near, -shift) : { start: 0, end: text.length });
     const roots = new Set(found.names.flatMap((name) => rootOf(name) ?? []));
     const qualifiers = roots.size > 0 ? namesOf(roots, { start: 0, end: 0 }).names : [];
     const imports = qualifiers.filter(({ kind, scope }) => kind === "import" && scope);
@@ -96,7 +104,7 @@ export async function withCode<Value>(
   const known = DIALECTS[language ?? ""];
   if (!known) return { ok: false, code: "no_parser" };
   if (utf8Length(whole) > LIMITS.parsedBytesPerFile) return { ok: false, code: "too_large" };
-  const shift = whole.startsWith(BOM) ? BOM.length : 0;
+  const shift = bomLength(whole);
   const text = whole.slice(shift);
   try {
     const value = await withTree(known.grammar.wasm, { text, owner }, (tree) => read(tree, text, known.dialect, shift));
@@ -108,7 +116,7 @@ export async function withCode<Value>(
 }
 
 function rootOf(name: Name): string | undefined {
-  return isOwnMember(name) ? undefined : name.qualifier?.split(/\.|::/, 1)[0];
+  return isOwnMember(name) ? undefined : qualifierRoot(name);
 }
 
 /** The spellings' first copies and those `within`, as far as text alone can tell. Any place in a token leads to it. */
@@ -141,11 +149,7 @@ function* allWords(text: string): Generator<[word: string, start: number]> {
 function shiftedNames(found: FileNames, shift: number): FileNames {
   for (const name of shift > 0 ? found.names : []) {
     name.start += shift;
-    name.scope &&= shifted(name.scope, shift);
+    name.scope &&= shiftRange(name.scope, shift);
   }
   return found;
-}
-
-export function shifted({ start, end }: Range, shift: number): Range {
-  return { start: start + shift, end: end + shift };
 }

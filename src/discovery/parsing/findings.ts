@@ -1,11 +1,10 @@
 import type { DocumentSymbol } from "../../core/symbols/symbols.ts";
+import { NAME_CHARS } from "../../core/symbols/symbols.ts";
 import { flawAt, type Syntax } from "../../core/symbols/syntax.ts";
 import { headOf, type Range } from "../../core/text/offsets.ts";
 import { checkBudget, exceeds } from "./budget.ts";
 
 const SIGNATURE_CHARS = 120;
-/** A key or heading can be as long as its file, and every reply that lists it would be too. */
-const NAME_CHARS = 500;
 
 export interface FoundSymbol extends Range {
   name: string;

@@ -1,5 +1,5 @@
 import type { z } from "zod";
-import { jsonShapeProblem } from "../../core/json-shape.ts";
+import { jsonShapeProblem } from "../../core/json/read.ts";
 import { headOf } from "../../core/text/offsets.ts";
 import { type Failure, invalidArgument } from "../../service/replies.ts";
 import type { JsonSchema } from "./json-schema.ts";

@@ -4,8 +4,8 @@ import type { Splice } from "../../core/change/splice.ts";
 import { sha256 } from "../../core/text/hash.ts";
 import { utf8Length } from "../../core/text/offsets.ts";
 import { blockedMoves, mergePlacement, twinPlacement } from "../../core/tree/merge-placement.ts";
-import { samePlacement } from "../../core/tree/revert-placement.ts";
 import type { Placement } from "../../core/tree/target.ts";
+import { samePlacement } from "../../core/tree/target.ts";
 import {
   type Branch,
   type BranchFile,

@@ -1,7 +1,8 @@
 import type { Splice } from "../../core/change/splice.ts";
 import type { Acceptance } from "../../core/diagnose/verdict.ts";
-import type { AcceptedChange, Judgement } from "../../core/judge/judge.ts";
-import { hashOfPieces, writeJson } from "../../core/record/canonical-json.ts";
+import { hashOfPieces, writeJson } from "../../core/json/write.ts";
+import type { Judgement } from "../../core/judge/judge.ts";
+import type { AcceptedChange } from "../../core/judge/judge-change.ts";
 import { SPAN_VERSIONS } from "../../core/record/record.ts";
 import { sha256 } from "../../core/text/hash.ts";
 import { countLines } from "../../core/text/lines.ts";

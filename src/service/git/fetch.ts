@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { LIMITS } from "../../core/limits.ts";
-import { type GitRefs, versionSchema } from "../../core/wire/git.ts";
+import type { GitRefs } from "../../core/wire/git.ts";
+import { versionSchema } from "../../core/wire/v1.ts";
 import { historyMark, loadGitRefs } from "../../store/git.ts";
 import type { Caller } from "../caller.ts";
 import { cursorOf, encodeCursor } from "../cursors.ts";

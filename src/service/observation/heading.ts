@@ -1,5 +1,6 @@
 import type { Outline } from "../../core/symbols/symbols.ts";
-import { ENGINE_VERSION, languageOf } from "../../discovery/discover.ts";
+import { ENGINE_VERSION } from "../../discovery/discover.ts";
+import { languageOf } from "../../discovery/languages.ts";
 import type { Target } from "../commit/state.ts";
 
 export interface Heading {

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { formatRev } from "../../core/change/rev.ts";
-import { syntaxErrorLine } from "../../core/symbols/select-symbol.ts";
+import { syntaxErrorLine } from "../../core/symbols/symbols.ts";
 import type { Caller } from "../caller.ts";
 import { cursorOf, encodeCursor } from "../cursors.ts";
 import { outliner, sourceOf } from "../outlines.ts";

@@ -3,7 +3,7 @@ import { LIMITS } from "../../core/limits.ts";
 import type { Name, NameKind } from "../../core/names/name.ts";
 import { compileSearch, type Matcher, type Scanner, type SearchPattern } from "../../core/search/matcher.ts";
 import { literalSieve, type Sieve } from "../../core/search/sieve.ts";
-import { selectorsOf } from "../../core/symbols/select-symbol.ts";
+import { selectorsOf } from "../../core/symbols/selectors.ts";
 import type { Outline } from "../../core/symbols/symbols.ts";
 import { lineCounter } from "../../core/text/lines.ts";
 import { headOf } from "../../core/text/offsets.ts";

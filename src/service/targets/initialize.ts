@@ -1,4 +1,4 @@
-import { isStorableText } from "../../core/text/canonical.ts";
+import { isStorableText } from "../../core/text/encoding.ts";
 import { pathClaimer } from "../../core/tree/path-clashes.ts";
 import { pathProblem } from "../../core/tree/paths.ts";
 import type { Caller } from "../caller.ts";

@@ -1,7 +1,7 @@
 import { NEW_KEY_ADVICE, type Verdict } from "../../core/diagnose/verdict.ts";
 import { type Judgement, judge, keyConflict, needsOutline } from "../../core/judge/judge.ts";
 import { checkSubmission, fingerprint, type Submission } from "../../core/record/submission.ts";
-import { escapedIfUnstorable } from "../../core/text/canonical.ts";
+import { escapedIfUnstorable } from "../../core/text/encoding.ts";
 import type { LoadRequest } from "../../store/load.ts";
 import { asUuid } from "../../store/rows.ts";
 import type { Caller } from "../caller.ts";

@@ -3,7 +3,7 @@ import { keyConflict } from "../../../src/core/judge/judge.ts";
 import { LIMITS } from "../../../src/core/limits.ts";
 import { canonicalJson } from "../../../src/core/record/canonical-json.ts";
 import { checkSubmission, fingerprint } from "../../../src/core/record/submission.ts";
-import { isStorableText } from "../../../src/core/text/canonical.ts";
+import { isStorableText } from "../../../src/core/text/encoding.ts";
 import { sha256 } from "../../../src/core/text/hash.ts";
 import { accepted, group, judged, match, run, span, submissionOf, targetOf } from "../record/support.ts";
 

@@ -1,6 +1,7 @@
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
-import { canonicalJson, isCanonicalJsonOf, writeJson } from "../../../src/core/record/canonical-json.ts";
+import { writeJson } from "../../../src/core/json/write.ts";
+import { canonicalJson, isCanonicalJsonOf } from "../../../src/core/record/canonical-json.ts";
 
 function piecesOf(value: unknown) {
   const pieces: string[] = [];

@@ -1,6 +1,7 @@
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
-import { selectorsOf, selectSymbol } from "../../../src/core/symbols/select-symbol.ts";
+import { selectSymbol } from "../../../src/core/symbols/select-symbol.ts";
+import { selectorsOf } from "../../../src/core/symbols/selectors.ts";
 import { outlineOf, symbolOf } from "../record/support.ts";
 
 const symbols = [

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { decodeJson } from "../../json/read.ts";
 import { editSchema, groupSchema, operationSchema } from "../operations.ts";
 
 const envelope = {
@@ -23,12 +24,4 @@ export type DecodedRecord = z.infer<typeof recordSchema>;
 
 export function decodeRecord(content: string): DecodedRecord | undefined {
   return decodeJson(recordSchema, content);
-}
-
-export function decodeJson<T>(schema: z.ZodType<T>, json: string): T | undefined {
-  try {
-    return schema.safeParse(JSON.parse(json)).data;
-  } catch {
-    return undefined;
-  }
 }

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { leadsTo, spliceSchema } from "../../change/splice.ts";
+import { decodeJson } from "../../json/read.ts";
 import { sha256 } from "../../text/hash.ts";
 import type { TargetState } from "../../tree/target.ts";
 import { applyScopes } from "../apply.ts";
@@ -10,7 +11,7 @@ import { type Observation, observationSchema } from "../observation.ts";
 import { BATCH_PROTOCOL, protocolOf, scopeEvidence } from "../record.ts";
 import { BATCH_RUNTIME, isRuntimeVersion, RUNTIMES } from "../runtimes.ts";
 import { namedObservationIds, observedRange, scopesOf } from "../scopes.ts";
-import { type DecodedRecord, decodeJson, decodeRecord } from "./decode.ts";
+import { type DecodedRecord, decodeRecord } from "./decode.ts";
 import { type ReplayFailure, type ReplayReason, replayFailure } from "./failure.ts";
 
 /** One accepted log row with all its evidence. Only types are checked, so that altered values reach the checks. */

@@ -1,3 +1,4 @@
+import { words } from "../../../core/names/name.ts";
 import {
   DEFINES,
   DEFINES_ONCE,
@@ -8,7 +9,6 @@ import {
   type Site,
   scopes,
   table,
-  words,
 } from "./dialect.ts";
 
 /** A word is a name only where it names a function or a command. Any other is an argument. */

@@ -1,4 +1,5 @@
 import type { Node } from "web-tree-sitter";
+import { words } from "../../../core/names/name.ts";
 import type { Range } from "../../../core/text/offsets.ts";
 import {
   DEFINES,
@@ -14,7 +15,6 @@ import {
   type Site,
   scopes,
   table,
-  words,
 } from "./dialect.ts";
 
 /** `Widget::draw` defines a member outside its class. */

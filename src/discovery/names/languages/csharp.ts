@@ -1,8 +1,10 @@
+import { words } from "../../../core/names/name.ts";
 import {
   DEFINES,
   DEFINES_ONCE,
   type Dialect,
   IMPORT_PATH,
+  IMPORTS,
   INNER_VARIABLE,
   LABEL,
   MEMBER_USE,
@@ -14,7 +16,6 @@ import {
   table,
   textOf,
   VARIABLE,
-  words,
 } from "./dialect.ts";
 
 /** A partial declaration repeats, and type parameters or an interface's name tell namesakes apart. */
@@ -27,8 +28,7 @@ function member(holder: Site, name: Site): Reading {
 }
 
 function using(statement: Site, name: Site): Reading {
-  if (name.parent === statement && name.field === "name")
-    return { kind: "import", binds: "around", slot: "", source: "" };
+  if (name.parent === statement && name.field === "name") return { ...IMPORTS, slot: "", source: "" };
   return /\s*;$/.exec(textOf(statement, name.end))?.index === 0
     ? { ...IMPORT_PATH, slot: textOf(statement) }
     : IMPORT_PATH;

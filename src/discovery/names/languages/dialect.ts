@@ -1,5 +1,6 @@
 import type { Node } from "web-tree-sitter";
 import type { Name } from "../../../core/names/name.ts";
+import { words } from "../../../core/names/name.ts";
 import type { Range } from "../../../core/text/offsets.ts";
 
 /** A node on the path from the root. Asking tree-sitter for a node's parent costs a walk from the root. */
@@ -72,16 +73,13 @@ export const MEMBER: Reading = { kind: "definition", member: true };
 export const MEMBER_USE: Reading = { kind: "use", member: true };
 export const LABEL: Reading = { kind: "use", loose: true };
 export const KEY: Reading = { ...LABEL, slot: "" };
+export const IMPORTS: Reading = { kind: "import", binds: "around" };
 /** A part of an import that binds nothing, such as a module's path. */
 export const IMPORT_PATH: Reading = { kind: "import" };
 
 /** For nodes that hold both `name` and `a.name`. */
 export function memberUnlessFirst(holder: Site, name: Site): Reading | undefined {
   return name.start > holder.start ? MEMBER_USE : undefined;
-}
-
-export function words(list: string): Set<string> {
-  return new Set(list.trim().split(/\s+/));
 }
 
 /** A table in which each of a key's words has its value. */

@@ -1,7 +1,9 @@
+import { words } from "../../../core/names/name.ts";
 import {
   DEFINES_ONCE,
   type Dialect,
   fieldText,
+  IMPORTS,
   INNER_VARIABLE,
   KEY,
   LABEL,
@@ -16,7 +18,6 @@ import {
   textOf,
   unquoted,
   VARIABLE,
-  words,
 } from "./dialect.ts";
 
 function once(_holder: Site, name: Site): Reading {
@@ -49,7 +50,7 @@ function quoted(string: Site): { text: string; reading: Reading } | undefined {
   // The last part of a path is nearly always its package's name.
   return {
     text: text.slice(text.lastIndexOf("/") + 1),
-    reading: { kind: "import", binds: "around", slot: text, source: text },
+    reading: { ...IMPORTS, slot: text, source: text },
   };
 }
 
@@ -77,8 +78,7 @@ export const goNames: Dialect = {
     "selector_expression.field qualified_type.name": MEMBER_USE,
     literal_element: element,
     "import_spec.name": (holder) => ({
-      kind: "import",
-      binds: "around",
+      ...IMPORTS,
       slot: "",
       source: fieldText(holder, "path").slice(1, -1),
     }),

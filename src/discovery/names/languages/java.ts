@@ -1,9 +1,11 @@
+import { words } from "../../../core/names/name.ts";
 import {
   DEFINES,
   DEFINES_ONCE,
   type Dialect,
   fieldText,
   IMPORT_PATH,
+  IMPORTS,
   INNER_VARIABLE,
   KEY,
   LABEL,
@@ -18,7 +20,6 @@ import {
   table,
   textOf,
   VARIABLE,
-  words,
 } from "./dialect.ts";
 
 function method(holder: Site, name: Site): Reading {
@@ -30,7 +31,7 @@ function imported(statement: Site, name: Site): Reading {
   const path = name.parent;
   if (path?.parent !== statement || name.field !== "name" || /\*\s*;$/.test(textOf(statement))) return IMPORT_PATH;
   const source = fieldText(path, "scope");
-  return { kind: "import", binds: "around", slot: source, source, imported: true };
+  return { ...IMPORTS, slot: source, source, imported: true };
 }
 
 export const javaNames: Dialect = {

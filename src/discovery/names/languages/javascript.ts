@@ -1,8 +1,10 @@
+import { words } from "../../../core/names/name.ts";
 import {
   DEFINES,
   DEFINES_ONCE,
   type Dialect,
   fieldText,
+  IMPORTS,
   INNER_VARIABLE,
   KEY,
   LABEL,
@@ -17,7 +19,6 @@ import {
   table,
   textOf,
   VARIABLE,
-  words,
 } from "./dialect.ts";
 
 const REQUIRE = /^(?:await\s+)?(?:require|import)\(\s*(["'`])([^"'`]*)\1\s*\)/;
@@ -162,7 +163,7 @@ export const javascriptNames: Dialect = {
     "pair_pattern.key": patternKey,
     "export_specifier.name export_specifier.alias": exportedName,
     namespace_export: { kind: "definition" },
-    import_alias: (holder, name) => (name.end < holder.end - 1 ? { kind: "import", binds: "around" } : undefined),
+    import_alias: (holder, name) => (name.end < holder.end - 1 ? IMPORTS : undefined),
     jsx_attribute: KEY,
     "jsx_opening_element.name jsx_self_closing_element.name": tag,
     "jsx_closing_element.name jsx_namespace_name labeled_statement.label break_statement.label continue_statement.label":

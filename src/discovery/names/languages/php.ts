@@ -1,8 +1,10 @@
+import { words } from "../../../core/names/name.ts";
 import {
   DEFINES,
   DEFINES_ONCE,
   type Dialect,
   IMPORT_PATH,
+  IMPORTS,
   KEY,
   LABEL,
   MEMBER_USE,
@@ -15,14 +17,13 @@ import {
   table,
   textOf,
   VARIABLE,
-  words,
 } from "./dialect.ts";
 
 function imported(statement: Site, name: Site): Reading {
   const isLast = /^\s*[;,}]/.test(textOf(statement, name.end));
   const source = textOf(statement, statement.start, name.start).replace(/^use\s+|\s+as\s+$/g, "");
   if (!isLast) return IMPORT_PATH;
-  return { kind: "import", binds: "around", slot: "use", source, imported: name.field !== "alias" };
+  return { ...IMPORTS, slot: "use", source, imported: name.field !== "alias" };
 }
 
 export const phpNames: Dialect = {

@@ -1,9 +1,11 @@
+import { words } from "../../../core/names/name.ts";
 import {
   DEFINES,
   DEFINES_ONCE,
   type Dialect,
   fieldText,
   IMPORT_PATH,
+  IMPORTS,
   INNER_VARIABLE,
   KEY,
   LABEL,
@@ -19,7 +21,6 @@ import {
   table,
   textOf,
   VARIABLE,
-  words,
 } from "./dialect.ts";
 
 const REDEFINES = /^\s*@[\w.]*\b(overload|setter|getter|deleter|register|dispatch|expression|comparator)\b/m;
@@ -48,14 +49,14 @@ function attribute(holder: Site): Reading {
 
 function importedModule(_statement: Site, name: Site): Reading {
   const { parent: path } = name;
-  if (name.field === "alias") return { kind: "import", binds: "around", slot: "", source: fieldText(path, "name") };
+  if (name.field === "alias") return { ...IMPORTS, slot: "", source: fieldText(path, "name") };
   if (path?.start !== name.start || path.parent?.type === "aliased_import") return IMPORT_PATH;
-  return { kind: "import", binds: "around", slot: path.end > name.end ? textOf(path) : "", source: textOf(name) };
+  return { ...IMPORTS, slot: path.end > name.end ? textOf(path) : "", source: textOf(name) };
 }
 
 function importedName(statement: Site, name: Site): Reading {
   const source = fieldText(statement, "module_name") || "__future__";
-  if (name.field === "alias") return { kind: "import", binds: "around", slot: "", source };
+  if (name.field === "alias") return { ...IMPORTS, slot: "", source };
   if (name.parent?.field !== "name") return IMPORT_PATH;
   const renamed = name.parent.parent?.type === "aliased_import";
   return { kind: "import", source, imported: true, ...(!renamed && { binds: "around", slot: "" }) };

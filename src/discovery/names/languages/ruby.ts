@@ -1,3 +1,4 @@
+import { words } from "../../../core/names/name.ts";
 import {
   DEFINES,
   DEFINES_ONCE,
@@ -17,7 +18,6 @@ import {
   table,
   textOf,
   VARIABLE,
-  words,
 } from "./dialect.ts";
 
 function assigned(_holder: Site, name: Site): Reading {

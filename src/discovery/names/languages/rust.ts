@@ -1,10 +1,12 @@
 import type { Node } from "web-tree-sitter";
+import { words } from "../../../core/names/name.ts";
 import type { Range } from "../../../core/text/offsets.ts";
 import {
   DEFINES,
   type Dialect,
   fieldText,
   IMPORT_PATH,
+  IMPORTS,
   INNER_VARIABLE,
   LABEL,
   MEMBER_USE,
@@ -16,7 +18,6 @@ import {
   table,
   textOf,
   VARIABLE,
-  words,
 } from "./dialect.ts";
 
 const FORMATS =
@@ -61,14 +62,13 @@ function used(statement: Site, name: Site): Reading {
   const path = name.parent?.type === "scoped_identifier" && name.field === "name" ? name.parent : name;
   const source = usePath(statement, name).join("::") || textOf(name);
   const slot = isConditional(statement) || textOf(name) === "_" ? undefined : `use ${source}`;
-  if (name.field === "alias") return { kind: "import", binds: "around", slot, source };
+  if (name.field === "alias") return { ...IMPORTS, slot, source };
   const place = path.parent?.type;
   if (place === "use_as_clause") return { kind: "import", source, imported: true };
-  if (place === "use_list" || path.field === "argument")
-    return { kind: "import", binds: "around", slot, source, imported: true };
+  if (place === "use_list" || path.field === "argument") return { ...IMPORTS, slot, source, imported: true };
   // `use a::b::{self, c}` binds `b`.
   const bindsSelf = place === "scoped_use_list" && /[{,]\s*self\s*[,}]/.test(fieldText(path.parent, "list"));
-  return bindsSelf ? { kind: "import", binds: "around", source } : IMPORT_PATH;
+  return bindsSelf ? { ...IMPORTS, source } : IMPORT_PATH;
 }
 
 /** A macro's arguments are not parsed, so the tokens beside a name must say what it does. */
@@ -118,8 +118,7 @@ export const rustNames: Dialect = {
       isConditional(holder) || holder.text[holder.start] === "#" ? MEMBER_USE : { ...MEMBER_USE, slot: "" },
     token_tree: macroArgument,
     "extern_crate_declaration.name extern_crate_declaration.alias": (holder) => ({
-      kind: "import",
-      binds: "around",
+      ...IMPORTS,
       source: fieldText(holder, "name"),
     }),
     "attribute lifetime label type_binding.name token_tree_pattern token_repetition token_repetition_pattern": LABEL,

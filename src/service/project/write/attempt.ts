@@ -1,7 +1,7 @@
 import { NEW_KEY_ADVICE } from "../../../core/diagnose/verdict.ts";
 import { KEY_CONFLICT_DETAIL } from "../../../core/judge/judge.ts";
 import { fingerprint } from "../../../core/record/submission.ts";
-import { escapedIfUnstorable } from "../../../core/text/canonical.ts";
+import { escapedIfUnstorable } from "../../../core/text/encoding.ts";
 import type { Changeset, Pushed } from "../../../store/commit.ts";
 import type { LoadRequest } from "../../../store/load.ts";
 import type { Caller } from "../../caller.ts";

@@ -1,8 +1,8 @@
 import type { Splice } from "../../../core/change/splice.ts";
 import type { Warning } from "../../../core/diagnose/warnings.ts";
-import { judgeChange } from "../../../core/judge/judge.ts";
-import { samePlacement } from "../../../core/tree/revert-placement.ts";
+import { judgeChange } from "../../../core/judge/judge-change.ts";
 import type { Placement } from "../../../core/tree/target.ts";
+import { samePlacement } from "../../../core/tree/target.ts";
 import type { NewFile } from "../../commit/imports.ts";
 import type { Target } from "../../commit/state.ts";
 import { changeWrite, importWrite, type PlannedWrite, unchangedWrite } from "../../commit/writes.ts";

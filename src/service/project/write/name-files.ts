@@ -5,7 +5,7 @@ import type { Copies } from "../../../core/names/losses.ts";
 import type { Name } from "../../../core/names/name.ts";
 import { lineCounter } from "../../../core/text/lines.ts";
 import { headOf, type Range } from "../../../core/text/offsets.ts";
-import { languageOf } from "../../../discovery/discover.ts";
+import { languageOf } from "../../../discovery/languages.ts";
 import { type Code, familyOf, readCopies, readRanges } from "../../../discovery/names/read-names.ts";
 import type { Caller } from "../../caller.ts";
 import type { State } from "../../commit/state.ts";

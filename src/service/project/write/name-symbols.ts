@@ -1,9 +1,8 @@
 import { mappingOf } from "../../../core/change/splice.ts";
 import type { ProjectEdit } from "../../../core/edit/edit.ts";
 import { droppedDecorators, mayMoveSymbols, movedSymbols } from "../../../core/names/moves.ts";
-import { ownName } from "../../../core/names/repeats.ts";
 import { selectSymbol } from "../../../core/symbols/select-symbol.ts";
-import { type Outline, WHOLE_FILE } from "../../../core/symbols/symbols.ts";
+import { type Outline, ownName, WHOLE_FILE } from "../../../core/symbols/symbols.ts";
 import { readDecorators } from "../../../discovery/names/read-names.ts";
 import type { Caller } from "../../caller.ts";
 import type { Outliner } from "../../outlines.ts";

@@ -1,3 +1,5 @@
+import type { z } from "zod";
+
 const MAX_DEPTH = 64;
 const MAX_VALUES = 250_000;
 
@@ -22,4 +24,13 @@ export function jsonShapeProblem(text: string): string | undefined {
     }
   }
   return undefined;
+}
+
+/** Undefined if the text is not JSON, or does not fit the schema. */
+export function decodeJson<T>(schema: z.ZodType<T>, json: string): T | undefined {
+  try {
+    return schema.safeParse(JSON.parse(json)).data;
+  } catch {
+    return undefined;
+  }
 }

@@ -1,7 +1,7 @@
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import type { Change } from "../../../src/core/change/splice.ts";
-import { judgeChange } from "../../../src/core/judge/judge.ts";
+import { judgeChange } from "../../../src/core/judge/judge-change.ts";
 import { changeOf, smallText } from "../change/support.ts";
 import { accepted, run, span } from "./support.ts";
 
