@@ -50,4 +50,4 @@ export const LIMITS = {
 } as const;
 
 /** The most that Neon's proxy takes in a request, or gives in a reply. */
-export const NEON_BYTES_EACH_WAY = 64 * 1024 * 1024;
+export const NEON_BYTES_EACH_WAY = 64 * MIB;

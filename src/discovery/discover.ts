@@ -1,16 +1,11 @@
-import { LIMITS } from "../core/limits.ts";
-import { type EngineCode, type Outline, WHOLE_FILE } from "../core/symbols/symbols.ts";
+import type { Outline } from "../core/symbols/symbols.ts";
 import { firstFault, isSound, type Syntax, type SyntaxVerdict, syntaxVerdict } from "../core/symbols/syntax.ts";
-import { bomLength } from "../core/text/canonical.ts";
-import { utf8Length } from "../core/text/offsets.ts";
 import { LANGUAGES, type Language } from "./languages.ts";
-import { OverBudget } from "./parsing/budget.ts";
 import type { Input } from "./parsing/kept-trees.ts";
+import { type Refusal, refusal, withinLimits } from "./parsing/within-limits.ts";
 
 /** Stored with every observation. Raise it when some text would get other symbols or scopes. */
 export const ENGINE_VERSION: string = "waymark-1.1.0";
-
-export type Refusal = Outline & { ok: false };
 
 export type Judgement = { ok: true; verdict: SyntaxVerdict } | Refusal;
 
@@ -62,28 +57,16 @@ export function judgeEdit(
   });
 }
 
-/** Runs `read` on the text less its BOM, whose length is `shift`, or says why the text cannot be read. */
+/** As `withinLimits`, for a text of a known language. */
 async function reading<const T>(
   { text, language }: Document,
   owner: string,
   read: (known: Language, input: Input, shift: number) => Promise<T>,
 ): Promise<T | Refusal> {
   const known = LANGUAGES.find(({ name }) => name === language);
-  if (!known) {
-    const names = LANGUAGES.map(({ name }) => name).join(", ");
-    return refusal("UNSUPPORTED_LANGUAGE", `Neither the extension nor the content type is one of: ${names}.`);
-  }
-  const bytes = utf8Length(text);
-  if (bytes > LIMITS.parsedBytesPerFile) {
-    return refusal("FILE_TOO_LARGE", `The file has ${bytes} bytes; at most ${LIMITS.parsedBytesPerFile} are parsed.`);
-  }
-  const shift = bomLength(text);
-  try {
-    return await read(known, { text: text.slice(shift), owner }, shift);
-  } catch (error) {
-    if (!(error instanceof OverBudget)) throw error;
-    return refusal("PARSE_BUDGET_EXCEEDED", `Parsing this file ${error.message}.`);
-  }
+  if (known) return withinLimits({ text, owner }, (input, shift) => read(known, input, shift));
+  const names = LANGUAGES.map(({ name }) => name).join(", ");
+  return refusal("UNSUPPORTED_LANGUAGE", `Neither the extension nor the content type is one of: ${names}.`);
 }
 
 async function diagnose(known: Language, input: Input, shift: number): Promise<Syntax> {
@@ -101,8 +84,4 @@ function shifted({ flaws, unmatched, extensionAt }: Syntax, shift: number): Synt
     unmatched: unmatched.map((at) => at + shift),
     extensionAt: typeof extensionAt === "number" ? extensionAt + shift : extensionAt,
   };
-}
-
-function refusal(code: EngineCode, cause: string): Refusal {
-  return { ok: false, code, detail: `${cause} Select ${WHOLE_FILE} for the whole text, or edit by match.` };
 }

@@ -3,15 +3,9 @@ import { LIMITS } from "../core/limits.ts";
 import type { Outline } from "../core/symbols/symbols.ts";
 import { sha256 } from "../core/text/hash.ts";
 import { utf8Length } from "../core/text/offsets.ts";
-import {
-  type Document,
-  discover,
-  ENGINE_VERSION,
-  type Judgement,
-  judgeEdit,
-  type Refusal,
-} from "../discovery/discover.ts";
+import { type Document, discover, ENGINE_VERSION, type Judgement, judgeEdit } from "../discovery/discover.ts";
 import { languageOf } from "../discovery/languages.ts";
+import type { Refusal } from "../discovery/parsing/within-limits.ts";
 import type { Caller } from "./caller.ts";
 
 export interface Source {

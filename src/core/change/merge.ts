@@ -8,8 +8,6 @@ import { coarsenSplices, diffTexts, narrowSplice } from "./narrow.ts";
 import { applySplices, type Change, resultOf, type Splice } from "./splice.ts";
 import { closeChange, closed, isOpen, openChange } from "./whole-lines.ts";
 
-export type { Side };
-
 /** Past this many on one side, the closest splices count as one. Each costs about a kilobyte while it is merged. */
 export const MAX_MERGED_SPLICES = 10_000;
 
@@ -31,7 +29,7 @@ export interface Merge {
   shared: Region[];
 }
 
-export interface MergeOptions {
+interface MergeOptions {
   /** What a conflict becomes: the text of one side (ours by default), or both between git's markers with these labels. */
   settle?: Side | MarkerLabels;
   /** Whose lines come first where both insert at one point. Ours by default. */
@@ -59,14 +57,13 @@ export function mergeChanges(base: string, ours: Change, theirs: Change, options
     coarsenSplices(baseText, closeChange(base, change, texts[side]), MAX_MERGED_SPLICES, closedSides[side]);
   const parts = mergeParts(baseText, { ours: spelt(ours, "ours"), theirs: spelt(theirs, "theirs") }, first);
 
-  const ourText = closedSides.ours;
   const placed = place(parts, settle);
   const splices = placed.flatMap(({ part, inserted, ours: { start } }) => {
     const splice = { at: start, removed: part.ours, inserted };
-    if (part.kind !== "lone") return narrowSplice(ourText, splice);
+    if (part.kind !== "lone") return narrowSplice(closedSides.ours, splice);
     return part.stands === "theirs" ? [splice] : [];
   });
-  const merged = applySplices(ourText, splices);
+  const merged = applySplices(closedSides.ours, splices);
   const hasLastLine = merged.endsWith("\n") && !startsLine(merged, merged.length - 1);
   const text = hasLastLine && endsOpen(texts, parts.at(-1), settle) ? merged.slice(0, -1) : merged;
 

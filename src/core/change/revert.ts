@@ -3,7 +3,7 @@ import { mergeChanges, type Region } from "./merge.ts";
 import { applySplices, type Change, composeSplices, invertSplices, mappingOf, rangeOf, type Splice } from "./splice.ts";
 import { changesetsAt, type Timeline, type VersionStep } from "./timeline.ts";
 
-export type RevertPlan =
+type RevertPlan =
   | {
       ok: true;
       /** Of the head text. */

@@ -52,7 +52,7 @@ export function leadsTo(before: string, splices: Change, after: string): boolean
 }
 
 /** Where a splice lies in the text before its change, and in the text after it. */
-export interface Place {
+interface Place {
   splice: Splice;
   from: Range;
   to: Range;
@@ -151,7 +151,7 @@ function sideText({ start, pieces }: Cluster, middle: string, leadsBack: boolean
 }
 
 /** Carries places in a text across one change to it. */
-export interface Mapping {
+interface Mapping {
   touches(range: Range): boolean;
   /** The splices that touch the range. */
   within(range: Range): Splice[];

@@ -1,7 +1,7 @@
 import { countLines, countNewlines, lineCounter, lineEnd, lineStart } from "../text/lines.ts";
 import type { Range } from "../text/offsets.ts";
 import { narrowSplice } from "./narrow.ts";
-import { applySplices, type Splice, shiftSplices } from "./splice.ts";
+import { applySplices, type Change, type Splice, shiftSplices } from "./splice.ts";
 
 /** As in a hunk's header, a side with no lines starts at the line before. */
 export interface Hunk {
@@ -29,6 +29,8 @@ const OPEN_END = "\0\n";
 /** Stored splices are already narrow, so a second line diff of a huge one would be slow and find nothing. */
 const MAX_REDIFFED_LINES = 10_000;
 
+const USUAL_CONTEXT = 3;
+
 /** Unchanged lines around a change. "least" is what `git apply` needs: one below, and one above an insertion. */
 type Context = number | "least";
 /** Whole lines that share a marker. */
@@ -36,15 +38,15 @@ type Run = [marker: " " | "-" | "+", lines: string];
 /** A hunk whose lines are made only as they are asked for. */
 type LazyHunk = Omit<Hunk, "lines"> & { lines: Iterable<string> };
 
-export function diffHunks(before: string, splices: readonly Splice[], context: number = 3): Hunk[] {
-  return Array.from(lazyHunks(before, splices, context), (hunk) => ({ ...hunk, lines: [...hunk.lines] }));
+export function diffHunks(before: string, splices: Change): Hunk[] {
+  return Array.from(lazyHunks(before, splices, USUAL_CONTEXT), (hunk) => ({ ...hunk, lines: [...hunk.lines] }));
 }
 
 /** The hunks with no file header. Work stops at the first line that takes the text past `maxChars`. */
 export function hunksText(
   before: string,
-  splices: readonly Splice[],
-  context: Context = 3,
+  splices: Change,
+  context: Context = USUAL_CONTEXT,
   maxChars: number = Infinity,
 ): string {
   const side = (start: number, count: number): string => (count === 1 ? `${start}` : `${start},${count}`);
@@ -66,7 +68,7 @@ export function hunksText(
 export function unifiedDiff(
   file: DiffFile,
   before: string,
-  splices: readonly Splice[],
+  splices: Change,
   context?: Context,
   maxChars?: number,
 ): string {
@@ -81,7 +83,7 @@ export function unifiedDiff(
   return `${header}--- ${sideName("a", beforePath)}\n+++ ${sideName("b", afterPath)}\n${hunks}`;
 }
 
-function* lazyHunks(before: string, splices: readonly Splice[], context: Context): Generator<LazyHunk> {
+function* lazyHunks(before: string, splices: Change, context: Context): Generator<LazyHunk> {
   const below = context === "least" ? 1 : context;
   const above = ({ removed }: Splice): number => (context === "least" && removed !== "" ? 0 : below);
 
@@ -108,7 +110,7 @@ interface Group {
 
 function* groupsOf(
   before: string,
-  splices: readonly Splice[],
+  splices: Change,
   above: (change: Splice) => number,
   below: number,
 ): Generator<Group> {
@@ -155,7 +157,7 @@ function quoted(name: string): string {
 }
 
 /** The same change as splices of whole lines, each ending in LF or `OPEN_END`. They are copies, so they are made lazily. */
-function* lineChanges(before: string, change: readonly Splice[]): Generator<Splice> {
+function* lineChanges(before: string, change: Change): Generator<Splice> {
   for (const { start, end, splices } of blocksOf(before, change)) {
     const old = before.slice(start, end);
     const whole = { at: 0, removed: terminated(old), inserted: terminated(applySplices(old, splices)) };
@@ -166,7 +168,7 @@ function* lineChanges(before: string, change: readonly Splice[]): Generator<Spli
 /** Whole lines, and the splices on them, counted from their start. */
 type Block = Range & { splices: Splice[] };
 
-function* blocksOf(before: string, splices: readonly Splice[]): Generator<Block> {
+function* blocksOf(before: string, splices: Change): Generator<Block> {
   let block: Block | undefined;
   for (const splice of splices) {
     if (block === undefined || splice.at > block.end) {
@@ -185,7 +187,7 @@ function terminated(lines: string): string {
   return lines === "" || lines.endsWith("\n") ? lines : lines + OPEN_END;
 }
 
-function runsOf(before: string, changes: readonly Splice[], above: number, below: number): Run[] {
+function runsOf(before: string, changes: Change, above: number, below: number): Run[] {
   const runs: Run[] = [];
   let at = changes[0]?.at ?? 0;
   for (let n = 0; n < above && at > 0; n++) at = lineStart(before, at - 1);

@@ -3,8 +3,7 @@ import type { SpanOperation } from "../record/operations.ts";
 import type { SpanCheck } from "../record/resolve-span.ts";
 import { scanOccurrences } from "../text/occurrences.ts";
 import { advanceCodePoints, codePointLength, headOf, type Range } from "../text/offsets.ts";
-import type { View } from "./diagnostics.ts";
-import { located } from "./diagnostics.ts";
+import { located, type View } from "./diagnostics.ts";
 import type { Diagnosis } from "./verdict.ts";
 
 const ACTUAL_POINTS = 2000;

@@ -50,7 +50,7 @@ export interface FailureContext {
   text: string | null;
 }
 
-export interface Diagnostic {
+interface Diagnostic {
   validation_stage: Stage;
   code: string;
   failure_context: FailureContext;

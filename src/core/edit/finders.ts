@@ -12,7 +12,7 @@ const REGEX_OPERATIONS = 100_000_000;
 const MAX_REFERENCES = 100;
 const REFERENCE = /\$(?:\$|(\d+)|\{([^{}]*)\})/g;
 
-export interface Pattern {
+interface Pattern {
   match?: string;
   regex?: string;
   replace?: string;

@@ -8,7 +8,7 @@ import type { EditRefusal, MatchCode } from "./edit-failure.ts";
 import type { Finder, Place } from "./finders.ts";
 
 /** An edit with `match` or `regex`, and which of their copies count. */
-export interface Search {
+interface Search {
   edit: ProjectEdit;
   finder: Finder;
   filter: CopyFilter;
@@ -53,9 +53,10 @@ export function locateMatch(text: string, { edit, finder, filter }: Search): Pla
 }
 
 /** Why `locateMatch` found nothing to take. `edits` are the others of the file, each at its index. */
-export function explainMatch(text: string, { edit, finder, filter }: Search, edits: ProjectEdit[]): EditRefusal {
+export function explainMatch(text: string, search: Search, edits: ProjectEdit[]): EditRefusal {
+  const { edit, finder, filter } = search;
   const { match, expected_count: expected, occurrence_index: index } = edit;
-  const list = (code: MatchCode, found: Copies, advice?: string): EditRefusal => listCopies(text, code, found, advice);
+  const list = (code: MatchCode, found: Copies, advice: string): EditRefusal => listCopies(text, code, found, advice);
   const selected = findCopies(text, finder, filter);
   if (selected.count > 0) {
     if (expected !== undefined) return list("count_mismatch", selected, countAdvice(expected, selected.count));
@@ -65,7 +66,7 @@ export function explainMatch(text: string, { edit, finder, filter }: Search, edi
 
   const inSymbol = findCopies(text, finder, { within: filter.within, overlapping: true });
   if (inSymbol.count > 0) {
-    const cause = narrowingAdvice(text, { edit, finder, filter });
+    const cause = narrowingAdvice(text, search);
     return list(expected === undefined ? "disambiguation_invalid" : "count_mismatch", inSymbol, cause);
   }
   const [outside] = findCopies(text, finder, { overlapping: true }).copies;
@@ -101,7 +102,7 @@ export function countAdvice(expected: number, count: number): string {
   return `expected_count is ${expected}, but there ${count === 1 ? "is 1 copy" : `are ${count} copies`}. Search for them, then correct the count or narrow the match.`;
 }
 
-export function listCopies(text: string, code: MatchCode, found: Copies, advice: string = ""): EditRefusal {
+export function listCopies(text: string, code: MatchCode, found: Copies, advice: string): EditRefusal {
   const candidates = found.copies.map(({ start, end }, at) => ({ occurrence_index: at + 1, start, end }));
   const { detail, diagnostic } = candidatesDiagnostic(text, code, candidates, found.count);
   return { code, failure_detail: code === "count_mismatch" ? advice : `${detail} ${advice}`, diagnostic };

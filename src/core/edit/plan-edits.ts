@@ -31,7 +31,7 @@ export type EditRequest = {
 type Failed = { ok: false; failures: EditFailure[] };
 type Resolution = { ok: true; edits: ResolvedEdit[]; warnings: Warning[]; content?: string } | Failed;
 
-export interface PlannedEdits {
+interface PlannedEdits {
   ok: true;
   /** Of the head text. */
   splices: Splice[];

@@ -1,6 +1,7 @@
 // Merges edits of an older rev with all that has landed since. The merge decides what stands; this adds what only
 // edits and a history can tell: a match that was disturbed, a count that is off, a change that was made and undone.
-import { type Merge, mergeChanges, type Region, type Side } from "../change/merge.ts";
+import { type Merge, mergeChanges, type Region } from "../change/merge.ts";
+import type { Side } from "../change/merge-parts.ts";
 import { type Change, composeSplices, invertSplices, mappingOf, rangeOf, type Splice } from "../change/splice.ts";
 import { changesetsAt, type VersionStep } from "../change/timeline.ts";
 import { closeChange, closed, isOpen } from "../change/whole-lines.ts";
@@ -23,7 +24,7 @@ const DETAILS = {
   strict: "The file has changed since rev, and strict is set. Read it again, or drop strict.",
 };
 
-export interface Rebase {
+interface Rebase {
   base: string;
   head: string;
   /** From `base` to `head`. */
@@ -38,7 +39,7 @@ export interface Rebase {
   headProse?: readonly Range[];
 }
 
-export type Rebased =
+type Rebased =
   | { ok: true; change: Change; others: Change; warnings: Warning[]; alreadyMade: EditFailure[] }
   | { ok: false; failures: EditFailure[] };
 
@@ -51,12 +52,12 @@ export function rebase(request: Rebase): Rebased {
   const failures = refusals(edits, (edit) => obstacle(edit) ?? (strict ? (applied(edit) ?? changed(edit)) : undefined));
   // A conflict is never let through, even if no one edit is found at fault.
   if (failures.length === 0 && (strict || merge.conflicts.length > 0)) {
-    const rivals = steps.map((step) => step.changesetId);
+    const failure_detail = strict ? DETAILS.strict : DETAILS.touched;
     failures.push({
       edit_index: null,
       code: "conflict",
-      failure_detail: strict ? DETAILS.strict : DETAILS.touched,
-      rivals,
+      failure_detail,
+      rivals: steps.map((step) => step.changesetId),
     });
   }
   if (failures.length > 0) return { ok: false, failures };

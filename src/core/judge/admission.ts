@@ -22,7 +22,7 @@ const CAUSES = {
 
 type Code = keyof typeof CAUSES;
 
-export type Admission = { ok: true; admitted: Observation[] } | Rejection;
+type Admission = { ok: true; admitted: Observation[] } | Rejection;
 
 function refuse(code: Code, fields?: object): Rejection {
   const detail = `${CAUSES[code]} Observe again, and use the ids and guards that come back.`;

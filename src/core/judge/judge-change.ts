@@ -1,11 +1,10 @@
 import { narrowSplice } from "../change/narrow.ts";
-import { rangeOf, resultOf, type Splice, slicedFrom } from "../change/splice.ts";
+import { type Change, rangeOf, resultOf, type Splice, slicedFrom } from "../change/splice.ts";
 import type { Rejection } from "../diagnose/verdict.ts";
 import { boundWarnings, graphemeWarnings, NO_OP_TRANSACTION, type Warning } from "../diagnose/warnings.ts";
 import { changeIdOf } from "../record/operations.ts";
 import { boundSplices, spanStarts } from "../record/stored-splices.ts";
 import { sha256 } from "../text/hash.ts";
-
 import { checkSize } from "./judge.ts";
 
 /** A project commit's change to one file, as it is stored. */
@@ -22,7 +21,7 @@ export interface AcceptedChange {
  * Decides a change whose places are known. It builds no record: Postgres does, and replay runs that through the applier.
  * `sent` is the whole text that the caller sent, if any, which then serves as the result instead of a copy of it.
  */
-export function judgeChange(before: string, change: readonly Splice[], sent?: string): AcceptedChange | Rejection {
+export function judgeChange(before: string, change: Change, sent?: string): AcceptedChange | Rejection {
   const text = resultOf(before, change, sent);
   const tooLarge = checkSize(text);
   if (tooLarge) return tooLarge;

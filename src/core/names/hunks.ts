@@ -4,7 +4,7 @@ import type { Range } from "../text/offsets.ts";
 import type { Name } from "./name.ts";
 
 /** The lines that a change touches, in the text before it and after it. */
-export interface Hunk {
+interface Hunk {
   before: Range;
   after: Range;
 }
@@ -50,7 +50,7 @@ export function changedNames(hunks: Hunk[], before: Name[], after: Name[]): { ad
 function byRole(names: Name[], hunks: Hunk[], side: keyof Hunk): Map<string, Name[]> {
   let index = 0;
   return Map.groupBy(names, ({ text, start, kind, member, qualifier, shared, loose, source, slot }) => {
-    while ((hunks[index + 1]?.[side].start ?? Number.POSITIVE_INFINITY) <= start) index++;
+    while ((hunks[index + 1]?.[side].start ?? Infinity) <= start) index++;
     return [index, text, kind, member, qualifier, shared, loose, source, slot].join("\n");
   });
 }

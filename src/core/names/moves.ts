@@ -1,8 +1,8 @@
 import { type Change, mappingOf } from "../change/splice.ts";
-import type { DocumentSymbol } from "../symbols/symbols.ts";
-import { ownName, parentsOf } from "../symbols/symbols.ts";
+import { escapePattern } from "../search/glob.ts";
+import { type DocumentSymbol, ownName, parentsOf } from "../symbols/symbols.ts";
 
-export interface Move {
+interface Move {
   before: DocumentSymbol;
   after: DocumentSymbol;
 }
@@ -49,7 +49,7 @@ function indentsOf(lines: string): number[] {
 export function droppedDecorators(decorators: string[], before: string, after: string): string[] {
   const count = (text: string, name: string): number => {
     const code = text.replace(/^[ \t]*(?:#(?!\[)|\/\/).*/gm, "");
-    return code.split(new RegExp(`[@[,]\\s?${name.replace(/[.$\\]/g, "\\$&")}(?![\\w.])`)).length;
+    return code.split(new RegExp(`[@[,]\\s?${escapePattern(name)}(?![\\w.])`)).length;
   };
   return [...new Set(decorators)].filter((name) => name !== "" && count(after, name) < count(before, name));
 }

@@ -1,5 +1,4 @@
-import type { DocumentSymbol } from "../symbols/symbols.ts";
-import { NAME_CHARS, ownName, parentsOf } from "../symbols/symbols.ts";
+import { type DocumentSymbol, NAME_CHARS, ownName, parentsOf } from "../symbols/symbols.ts";
 import type { Name } from "./name.ts";
 
 /** A second or later copy of what should stand once. */
@@ -24,7 +23,7 @@ export function repeatedKeys(text: string, symbols: readonly DocumentSymbol[]): 
   const breaks = Array.from(text.matchAll(/^(?:---|\.\.\.|\[\[)/gm), ({ index }) => index);
   let part = 0;
   const keys = symbols.flatMap((symbol) => {
-    while ((breaks[part] ?? Number.POSITIVE_INFINITY) <= symbol.start) part++;
+    while ((breaks[part] ?? Infinity) <= symbol.start) part++;
     const name = ownName(symbol);
     // Two names that were cut may differ after the cut.
     if (symbol.kind !== "config_block" || symbol.name.length >= NAME_CHARS || REPEATABLE_KEY.test(name)) return [];

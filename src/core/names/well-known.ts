@@ -50,11 +50,13 @@ const LIBRARY_MEMBERS = words(`abort accept add addall all any append apply args
   string strip target teardown test text then time timeout toarray tojson tostring trim type unlock unwrap update upper
   url value valueof values version wait warn width write`);
 
+const SPECIAL_NAME = /^__\w+__$/;
+
 export function isBuiltIn(family: string, name: string): boolean {
-  return BUILT_IN[family]?.has(name) === true || /^__\w+__$/.test(name);
+  return BUILT_IN[family]?.has(name) === true || SPECIAL_NAME.test(name);
 }
 
 /** Whether `x.name` is as likely to mean a library's member as the project's. */
 export function isLibraryMember(name: string): boolean {
-  return /^__\w+__$/.test(name) || LIBRARY_MEMBERS.has(name.toLowerCase().replace(/(?<=[a-z])_(?=[a-z])/g, ""));
+  return SPECIAL_NAME.test(name) || LIBRARY_MEMBERS.has(name.toLowerCase().replace(/(?<=[a-z])_(?=[a-z])/g, ""));
 }

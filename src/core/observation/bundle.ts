@@ -1,10 +1,11 @@
+import { touches } from "../change/splice.ts";
 import { LIMITS } from "../limits.ts";
 import type { Refusal } from "../record/submission.ts";
 import { selectSymbol } from "../symbols/select-symbol.ts";
 import type { DocumentSymbol, Outline } from "../symbols/symbols.ts";
 import { codePointLength } from "../text/offsets.ts";
 
-export type BundleSelection =
+type BundleSelection =
   | { ok: true; symbols: DocumentSymbol[] }
   | ({ ok: false; selection_index: number; nearest?: string[]; candidates?: DocumentSymbol[] } & Refusal);
 
@@ -38,9 +39,10 @@ export function selectBundle(
   return { ok: true, symbols };
 }
 
-function checkMember({ start, end }: DocumentSymbol, earlier: DocumentSymbol[], points: number): Refusal | undefined {
+function checkMember(symbol: DocumentSymbol, earlier: DocumentSymbol[], points: number): Refusal | undefined {
+  const { start, end } = symbol;
   if (start === end) return { code: "INVALID_BATCH_REQUEST", detail: "This scope is empty. Leave it out." };
-  const clash = earlier.findIndex((other) => other.start < end && start < other.end);
+  const clash = earlier.findIndex((other) => touches(other, symbol));
   if (earlier[clash]?.start === start && earlier[clash]?.end === end) {
     return { code: "BUNDLE_SCOPE_DUPLICATE", detail: `This is the same scope as selection ${clash}. Leave one out.` };
   }

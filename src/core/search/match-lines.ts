@@ -5,20 +5,20 @@ import type { Scanner, ScanRequest } from "./matcher.ts";
 const LINE_CHARS = 200;
 const CHARS_BEFORE_MATCH = 60;
 
-export interface MatchLine {
+interface MatchLine {
   line: number;
   text: string;
   /** Set on a line that is shown only because it is near a match. */
   context?: true;
 }
 
-export interface Listing {
+interface Listing {
   contextLines: number;
   /** Listing stops once the entries reach about this size as JSON. The first match is always listed. */
   maxBytes: number;
 }
 
-export interface MatchedLines {
+interface MatchedLines {
   lines: MatchLine[];
   /** Matches from `from` on, listed or not. */
   count: number;
@@ -46,7 +46,7 @@ export function matchLines(scan: Scanner, text: string, request: ScanRequest, li
     passed++;
     if (!needsEntry) return;
     listed = { start: lineStart(text, start), end: lineEnd(text, start) };
-    for (const found of linesAround(text, start, lineAt(start), listing.contextLines)) {
+    for (const found of entriesAround(text, start, lineAt(start), listing.contextLines)) {
       if (found.context && lines.has(found.line)) continue;
       const entry = found.context ? found : { ...found, ...describe?.() };
       size += utf8Length(JSON.stringify(entry));
@@ -57,7 +57,7 @@ export function matchLines(scan: Scanner, text: string, request: ScanRequest, li
   return { lines: [...lines.values()], count, passed, countedAll, spent, nextOffset: unlisted ?? stoppedAt };
 }
 
-function linesAround(text: string, match: number, line: number, contextLines: number): MatchLine[] {
+function entriesAround(text: string, match: number, line: number, contextLines: number): MatchLine[] {
   const firstLine = Math.max(1, line - contextLines);
   let start = lineStart(text, match);
   for (let n = line; n > firstLine; n--) start = lineStart(text, start - 1);

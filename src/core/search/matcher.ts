@@ -17,7 +17,7 @@ export interface SearchPattern {
   ignore_case?: boolean;
 }
 
-export interface Match extends Range {
+interface Match extends Range {
   /** More fields for the entry of its line. Asked for only if that is listed. */
   describe?(): object;
 }
@@ -40,7 +40,7 @@ export interface Matcher {
   scan: Scanner;
 }
 
-export type CompiledSearch = { ok: true; matcher: Matcher } | { ok: false; detail: string };
+type CompiledSearch = { ok: true; matcher: Matcher } | { ok: false; detail: string };
 
 export function compileSearch(pattern: SearchPattern): CompiledSearch {
   const { text, regex, whole_word, ignore_case } = pattern;

@@ -31,20 +31,20 @@ interface Required {
   subs: Required[];
 }
 
-export interface RegexFlags {
+interface RegexFlags {
   ignoreCase?: boolean;
   /** Prefer the longest alternative, so that `get|getAll` does not settle for the `get` of `getAll`. */
   longest?: boolean;
 }
 
 /** What a find may read: from `start` to `end`, of a line or text that ends at `limit`. */
-export interface Stretch extends Range {
+interface Stretch extends Range {
   limit: number;
   /** The characters that it may step through before it gives up. */
   allowance: number;
 }
 
-export interface Find {
+interface Find {
   /** The start and end of the match, then those of each group, or -1. Meaningless past the allowance. */
   offsets: number[] | undefined;
   /** Characters stepped through. Each may cost as many operations as the program's size. */

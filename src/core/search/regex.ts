@@ -9,7 +9,7 @@ const LONGEST_SEARCHED_MATCH = 2048;
 /** What starting the engine costs, in characters. */
 const FIND_OVERHEAD = 2;
 
-export interface RegexMatch extends Range {
+interface RegexMatch extends Range {
   /** The start and end of each group, from group 0, or -1. */
   offsets: number[];
 }
@@ -21,7 +21,7 @@ export interface Scan {
   stoppedAt: number | undefined;
 }
 
-export interface RegexBudget {
+interface RegexBudget {
   chars: number;
   /** Always get on, even past the budget, at the price of missing very long matches. An edit may miss none. */
   resumable: boolean;
@@ -51,7 +51,7 @@ export function scanRegex(
     if (at > limit) limit = regex.spansLines ? text.length : lineEnd(text, at);
     const reach = Math.min(limit, within.end);
     const end = budget.resumable ? Math.min(reach, at + 2 * LONGEST_SEARCHED_MATCH) : reach;
-    const allowance = budget.resumable ? Number.POSITIVE_INFINITY : budget.chars - spent;
+    const allowance = budget.resumable ? Infinity : budget.chars - spent;
     const found = regex.find(text, { start: at, end, limit, allowance });
     // Even a find that succeeds may read to the end, which makes repeated finds quadratic.
     spent += found.spent + FIND_OVERHEAD;

@@ -8,7 +8,7 @@ const MAX_NEAREST = 5;
 const COMPARED_UNITS = 64;
 const QUOTED_POINTS = 200;
 
-export type Selection =
+type Selection =
   | { ok: true; symbol: DocumentSymbol }
   | ({ ok: false; detail: string; syntax_error_line?: number } & (
       | { code: "SCOPE_NOT_FOUND"; nearest: string[] }

@@ -52,7 +52,7 @@ export function parentsOf(symbols: readonly DocumentSymbol[]): Map<DocumentSymbo
   const open: DocumentSymbol[] = [];
   return new Map(
     symbols.map((symbol) => {
-      while ((open.at(-1)?.end ?? Number.POSITIVE_INFINITY) <= symbol.start) open.pop();
+      while ((open.at(-1)?.end ?? Infinity) <= symbol.start) open.pop();
       const parent = open.at(-1);
       open.push(symbol);
       return [symbol, parent];

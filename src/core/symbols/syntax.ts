@@ -20,7 +20,7 @@ export interface Syntax {
   extensionAt?: number | null;
 }
 
-export interface Diagnosed extends Syntax {
+interface Diagnosed extends Syntax {
   text: string;
 }
 
@@ -31,6 +31,11 @@ export const SOUND: Syntax = { flaws: [], unmatched: [] };
 
 export function flawAt(at: number, certain: boolean = true): Flaw {
   return { start: at, end: at, at, certain };
+}
+
+/** The furthest place to report. An error at the very end belongs to the last line that has text. */
+export function lastFlawOffset(text: string): number {
+  return text.trimEnd().length;
 }
 
 export function isSound({ flaws, unmatched }: Syntax): boolean {

@@ -67,12 +67,18 @@ export function codePointCounter(text: string): (offset: number) => number {
   return runningMeasure(text, codePointLength);
 }
 
-/** The text in pieces of a size that is cheap to copy. None splits a character. */
+/** The next `units` of the text, and one more if that would split a character. */
+export function pieceAt(text: string, start: number, units: number): string {
+  const end = start + units;
+  const endsInsidePair = (text.codePointAt(end - 1) ?? 0) > 0xffff;
+  return text.slice(start, endsInsidePair ? end + 1 : end);
+}
+
+/** The text in pieces of a size that is cheap to copy. */
 export function* piecesOf(text: string): Generator<string> {
   for (let start = 0; start < text.length; ) {
-    const endsInsidePair = (text.codePointAt(start + PIECE_UNITS - 1) ?? 0) > 0xffff;
-    const end = start + PIECE_UNITS + Number(endsInsidePair);
-    yield text.slice(start, end);
-    start = end;
+    const piece = pieceAt(text, start, PIECE_UNITS);
+    yield piece;
+    start += piece.length;
   }
 }

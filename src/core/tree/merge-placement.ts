@@ -2,12 +2,12 @@ import { pathClaimer } from "./path-clashes.ts";
 import type { Placement } from "./target.ts";
 
 /** A file on one side of a merge. */
-export interface PlacedFile {
+interface PlacedFile {
   hash: string;
   placement: Placement;
 }
 
-export interface MergedPlacement {
+interface MergedPlacement {
   placement: Placement;
   /** Where the sides disagree, ours stands. */
   conflict?: "delete" | "move";

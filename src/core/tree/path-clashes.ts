@@ -1,6 +1,6 @@
 import { foldersAbove } from "./paths.ts";
 
-export interface PathClash {
+interface PathClash {
   code: "path_exists" | "path_conflict";
   /** The file that is in the way. */
   obstacle: string;

@@ -1,7 +1,6 @@
-import type { PathEvent, Placement } from "./target.ts";
-import { PLACEMENT_FIELDS } from "./target.ts";
+import { type PathEvent, PLACEMENT_FIELDS, type Placement } from "./target.ts";
 
-export type PlacementRevert = { ok: true; placement: Placement } | { ok: false; blocking_changeset_ids: string[] };
+type PlacementRevert = { ok: true; placement: Placement } | { ok: false; blocking_changeset_ids: string[] };
 
 /** Undoes those changesets' path events, newest first. A field that other work has set since is in the way. */
 export function revertPlacement(current: Placement, events: PathEvent[], undone: ReadonlySet<string>): PlacementRevert {

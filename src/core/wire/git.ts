@@ -1,8 +1,7 @@
 // What the /v1 routes for git send, and the remote helper reads. docs/git.md describes them.
 
 import { z } from "zod";
-import { placementSchema } from "../tree/target.ts";
-import { versionSchema } from "./v1.ts";
+import { placedVersionSchema } from "./v1.ts";
 
 /** SHA-1 or SHA-256. */
 export const commitIdSchema = z.string().regex(/^[0-9a-f]{40}([0-9a-f]{24})?$/, "must be a git commit's full id");
@@ -39,7 +38,7 @@ export type GitPush = z.infer<typeof gitPushSchema>;
 /** A file that differs from the position before. `to` is null if it has gone, and `from` if it is new. */
 const gitChangeSchema = z.object({
   from: z.string().nullable(),
-  to: versionSchema.extend(placementSchema.omit({ deleted: true }).shape).nullable(),
+  to: placedVersionSchema.nullable(),
   endings_changed: z.boolean(),
 });
 export type GitChange = z.infer<typeof gitChangeSchema>;

@@ -3,8 +3,7 @@
 import { z } from "zod";
 import { LIMITS } from "../limits.ts";
 import { isStorableText } from "../text/encoding.ts";
-import { placementSchema } from "../tree/target.ts";
-import { versionSchema } from "./v1.ts";
+import { placedVersionSchema, versionSchema } from "./v1.ts";
 
 /** With nothing to do, a runner asks this often: it sleeps, or the service holds its request. */
 export const POLL_MS = 12_000;
@@ -23,7 +22,7 @@ export const claimRequest = leaveRequest.extend({
 
 export const renewRequest = leaveRequest.extend({ lease_id: z.uuid() });
 
-const viewFile = versionSchema.extend({ ...placementSchema.omit({ deleted: true }).shape, hash: z.string() });
+const viewFile = placedVersionSchema.extend({ hash: z.string() });
 export type ViewFile = z.infer<typeof viewFile>;
 
 /** A run, and the files of its view at one position. */

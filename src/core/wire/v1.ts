@@ -18,6 +18,9 @@ export type KeyScope = z.infer<typeof keyScopeSchema>;
 export const versionSchema = z.object({ id: z.uuid(), version: z.int32().nonnegative() });
 export type Version = z.infer<typeof versionSchema>;
 
+/** The same, with the path and attributes of its live file. */
+export const placedVersionSchema = versionSchema.extend(placementSchema.omit({ deleted: true }).shape);
+
 /** On a branch's copy of a file: the target of main that it stands for. */
 const originId = z.string().optional();
 

@@ -1,5 +1,5 @@
 import type { Node, Tree } from "web-tree-sitter";
-import { flawAt, isSound, SOUND, type Syntax } from "../../core/symbols/syntax.ts";
+import { flawAt, isSound, lastFlawOffset, SOUND, type Syntax } from "../../core/symbols/syntax.ts";
 import { lineEnd, lineStart } from "../../core/text/lines.ts";
 import type { Range } from "../../core/text/offsets.ts";
 import { changedSpan, type Input } from "../parsing/kept-trees.ts";
@@ -31,7 +31,7 @@ export function isSoundAround(grammar: Grammar, input: Input, before: string): P
 
 /** `tree` is that of `spelling`, which has the offsets of `text`. */
 function syntaxOf(grammar: Grammar, tree: Tree, spelling: string, text: string): Syntax {
-  const lastOffset = text.trimEnd().length;
+  const lastOffset = lastFlawOffset(text);
   const checked = grammar.check?.([tree.rootNode], text) ?? [];
   return {
     flaws: [

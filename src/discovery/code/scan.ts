@@ -1,6 +1,6 @@
 import type { Node, TreeCursor } from "web-tree-sitter";
 import { checkBudget } from "../parsing/budget.ts";
-import { Findings } from "../parsing/findings.ts";
+import { dottedPath, Findings } from "../parsing/findings.ts";
 import type { Input } from "../parsing/kept-trees.ts";
 import { withTree } from "../parsing/tree-sitter.ts";
 import { type Declaration, declared, field, type Grammar, type Place } from "./grammar.ts";
@@ -114,7 +114,7 @@ function visit(
 function declare(found: Declaration, scope: Scope, frame: Frame, grammar: Grammar, findings: Findings): void {
   const { name, yields, aliases = [] } = found;
   const parentOf = ({ owner }: Declaration, chain: string | null): string | null =>
-    owner ? joined(chain, owner) : chain;
+    owner ? dottedPath(chain, owner) : chain;
   const kind = found.kind === "function" && frame.inType ? "method" : found.kind;
   const end = Math.max(scope.end, found.end ?? 0);
   for (const each of kind === "impl" ? [] : [found, ...aliases]) {
@@ -122,15 +122,11 @@ function declare(found: Declaration, scope: Scope, frame: Frame, grammar: Gramma
     findings.addSymbol({ name: each.name, kind, parent, ...scope, end, yields });
   }
   checkBudget("levels of nesting", ++frame.depth);
-  frame.fullChain = joined(parentOf(found, frame.fullChain), name);
+  frame.fullChain = dottedPath(parentOf(found, frame.fullChain), name);
   if (yields) return;
-  frame.chain = joined(parentOf(found, frame.chain), name);
+  frame.chain = dottedPath(parentOf(found, frame.chain), name);
   frame.inType = TYPE_KINDS.has(kind) || (kind === "module" && grammar.modulesHaveMethods);
   frame.local ||= frame.inType || kind !== "module";
-}
-
-function joined(chain: string | null, name: string): string {
-  return chain === null ? name : `${chain}.${name}`;
 }
 
 /** In `let a = 1, b = 2` each name keeps to its own part, so that the scopes stay disjoint. */

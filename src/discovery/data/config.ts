@@ -1,5 +1,5 @@
 import type { Range } from "../../core/text/offsets.ts";
-import type { Findings } from "../parsing/findings.ts";
+import { dottedPath, type Findings } from "../parsing/findings.ts";
 
 /** A JSON, YAML or TOML value, cut down to what naming needs. */
 export interface ConfigValue extends Range {
@@ -33,7 +33,7 @@ export function addConfigSymbols(
   parent: string | null,
 ): void {
   for (const { key, start, end, value: inner } of value.pairs ?? []) {
-    const name = path === null ? key : `${path}.${key}`;
+    const name = dottedPath(path, key);
     findings.addSymbol({ name, kind: "config_block", parent, start, end });
     if (inner) addConfigSymbols(findings, inner, name, name);
   }

@@ -42,7 +42,7 @@ class TreeBuilder {
 export function scanJson({ text }: Input): Findings {
   const findings = new Findings(text);
   const tree = new TreeBuilder();
-  let extensionAt = Number.POSITIVE_INFINITY;
+  let extensionAt = Infinity;
   let comma: number | undefined;
   const onEnd = (offset: number, length: number): void => {
     extensionAt = Math.min(extensionAt, comma ?? extensionAt);

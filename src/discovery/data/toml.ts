@@ -1,7 +1,7 @@
 import wasm from "@tree-sitter-grammars/tree-sitter-toml/tree-sitter-toml.wasm";
 import { parse, TomlError } from "smol-toml";
 import type { Node } from "web-tree-sitter";
-import { isSound } from "../../core/symbols/syntax.ts";
+import { isSound, lastFlawOffset } from "../../core/symbols/syntax.ts";
 import { offsetOfLine } from "../../core/text/lines.ts";
 import { checkBudget } from "../parsing/budget.ts";
 import { Findings } from "../parsing/findings.ts";
@@ -42,7 +42,7 @@ function exactError(text: string): ExactError {
     return "none";
   } catch (error) {
     if (!(error instanceof TomlError)) throw error;
-    return Math.min(offsetOfLine(text, error.line) + error.column - 1, text.trimEnd().length);
+    return Math.min(offsetOfLine(text, error.line) + error.column - 1, lastFlawOffset(text));
   }
 }
 

@@ -1,6 +1,6 @@
 import { parser } from "@lezer/xml";
 import { checkBudget } from "../parsing/budget.ts";
-import { Findings } from "../parsing/findings.ts";
+import { dottedPath, Findings } from "../parsing/findings.ts";
 import type { Input } from "../parsing/kept-trees.ts";
 
 const TAG_NAME = /^<([^\s/>]+)/;
@@ -24,7 +24,7 @@ export function scanXml({ text }: Input): Findings {
       const name = `${TAG_NAME.exec(opening)?.[1] ?? ""}${label ? `[${label}]` : ""}`;
       const parent = paths.at(-1) ?? null;
       findings.addSymbol({ name, kind: "element", parent, start: from, end: to, exactEnd: true });
-      checkBudget("levels of nesting", paths.push(parent === null ? name : `${parent}.${name}`));
+      checkBudget("levels of nesting", paths.push(dottedPath(parent, name)));
     },
     leave({ name: type }) {
       if (type === "Element") paths.pop();

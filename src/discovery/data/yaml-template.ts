@@ -18,7 +18,7 @@ const BLOCK_START = /^\{\{-?\s*(?:if|range|with|define|block)(?:\s+[^\s}|]|\((?!
 const BLOCK_END = /^\{\{-?\s*end\s*-?\}\}/;
 const PRINTS_NO_SCALAR = /^\{\{-?\s*(?:else\b|\/\*|\$\w*\s*:?=)|\bnindent\b|^\{[%#]|^<%(?!=)/;
 
-export interface Template {
+interface Template {
   /** The text as YAML, with the same offsets: a tag is a word where it prints a scalar, and else blank. */
   yaml: string;
   tagStarts: Set<number>;

@@ -1,6 +1,5 @@
 import type { Tree } from "web-tree-sitter";
-import type { Range } from "../../core/text/offsets.ts";
-import { shiftRange } from "../../core/text/offsets.ts";
+import { type Range, shiftRange } from "../../core/text/offsets.ts";
 import type { Dialect } from "./languages/dialect.ts";
 import { type Code, type Read, withCode } from "./read-names.ts";
 
@@ -50,6 +49,6 @@ function flattened(stretches: Stretch[]): Range[] {
     advance(stretch.start);
     open.push(stretch);
   }
-  closeBefore(Number.POSITIVE_INFINITY);
+  closeBefore(Infinity);
   return ranges;
 }

@@ -1,5 +1,4 @@
 import type { Tree } from "web-tree-sitter";
-import { LIMITS } from "../../core/limits.ts";
 import {
   type FileNames,
   firstWord,
@@ -9,12 +8,11 @@ import {
   SEPARATE_SEARCHES,
   WORDS,
 } from "../../core/names/name.ts";
-import { bomLength } from "../../core/text/canonical.ts";
-import { type Range, shiftRange, utf8Length } from "../../core/text/offsets.ts";
+import { type Range, shiftRange } from "../../core/text/offsets.ts";
 import { LANGUAGES } from "../languages.ts";
-import { OverBudget } from "../parsing/budget.ts";
 import type { Input } from "../parsing/kept-trees.ts";
 import { withTree } from "../parsing/tree-sitter.ts";
+import { withinLimits } from "../parsing/within-limits.ts";
 import { namesIn } from "./classify.ts";
 import { DIALECTS } from "./dialects.ts";
 import type { Dialect } from "./languages/dialect.ts";
@@ -98,21 +96,18 @@ export function readCopies(code: Code, wanted: readonly string[], near?: Range):
 
 /** Runs `read` on the tree of a text without its BOM, which is `shift` long. */
 export async function withCode<Value>(
-  { text: whole, owner, language }: Code,
+  code: Code,
   read: (tree: Tree, text: string, dialect: Dialect, shift: number) => Value,
 ): Promise<Read<Value>> {
-  const known = DIALECTS[language ?? ""];
+  const known = DIALECTS[code.language ?? ""];
   if (!known) return { ok: false, code: "no_parser" };
-  if (utf8Length(whole) > LIMITS.parsedBytesPerFile) return { ok: false, code: "too_large" };
-  const shift = bomLength(whole);
-  const text = whole.slice(shift);
-  try {
-    const value = await withTree(known.grammar.wasm, { text, owner }, (tree) => read(tree, text, known.dialect, shift));
-    return { ok: true, ...value };
-  } catch (error) {
-    if (error instanceof OverBudget) return { ok: false, code: "too_large" };
-    throw error;
-  }
+  const outcome = await withinLimits(code, (input, shift) =>
+    withTree(known.grammar.wasm, input, (tree) => ({
+      ok: true as const,
+      ...read(tree, input.text, known.dialect, shift),
+    })),
+  );
+  return outcome.ok ? outcome : { ok: false, code: "too_large" };
 }
 
 function rootOf(name: Name): string | undefined {

@@ -19,7 +19,7 @@ const BUDGETS = {
 
 type Resource = keyof typeof BUDGETS;
 
-/** Thrown because nothing else stops a parser library midway. `discover` turns it into a refusal. */
+/** Thrown because nothing else stops a parser library midway. `withinLimits` turns it into a refusal. */
 export class OverBudget extends Error {}
 
 export function exceeds(resource: Resource, used: number): boolean {

@@ -1,6 +1,5 @@
-import type { DocumentSymbol } from "../../core/symbols/symbols.ts";
-import { NAME_CHARS } from "../../core/symbols/symbols.ts";
-import { flawAt, type Syntax } from "../../core/symbols/syntax.ts";
+import { type DocumentSymbol, NAME_CHARS } from "../../core/symbols/symbols.ts";
+import { flawAt, lastFlawOffset, type Syntax } from "../../core/symbols/syntax.ts";
 import { headOf, type Range } from "../../core/text/offsets.ts";
 import { checkBudget, exceeds } from "./budget.ts";
 
@@ -26,6 +25,11 @@ interface Comment {
   codeEnd: number;
 }
 
+/** The name under a parent's path, if it has a parent. */
+export function dottedPath(path: string | null, name: string): string {
+  return path === null ? name : `${path}.${name}`;
+}
+
 /** Collects what a parser finds in one text, within the budgets, and turns it into symbols. */
 export class Findings {
   readonly text: string;
@@ -33,12 +37,12 @@ export class Findings {
   syntax: Syntax = { flaws: [], unmatched: [] };
   readonly #found: FoundSymbol[] = [];
   readonly #commentsByEnd = new Map<number, Comment>();
-  readonly #contentEnd: number;
+  readonly #lastOffset: number;
   #nameUnits = 0;
 
   constructor(text: string) {
     this.text = text;
-    this.#contentEnd = text.trimEnd().length;
+    this.#lastOffset = lastFlawOffset(text);
   }
 
   /** Call in document order, containers first. */
@@ -61,9 +65,8 @@ export class Findings {
   }
 
   addError(offset: number): void {
-    // An error at the very end belongs to the last line that has text.
     const { flaws } = this.syntax;
-    if (!exceeds("syntax errors", flaws.length)) flaws.push(flawAt(Math.min(offset, this.#contentEnd)));
+    if (!exceeds("syntax errors", flaws.length)) flaws.push(flawAt(Math.min(offset, this.#lastOffset)));
   }
 
   /** The symbols, with every offset moved right by `shift`. */

@@ -12,7 +12,7 @@ export interface Input {
 }
 
 /** The one stretch outside which two texts are the same. */
-export interface ChangedSpan {
+interface ChangedSpan {
   start: number;
   oldEnd: number;
   newEnd: number;

@@ -1,5 +1,5 @@
 import { type Node, type ParseCallback, Parser, type Tree } from "web-tree-sitter";
-import { type Flaw, flawAt, SOUND, type Syntax } from "../../core/symbols/syntax.ts";
+import { type Flaw, flawAt, lastFlawOffset, SOUND, type Syntax } from "../../core/symbols/syntax.ts";
 import { offsetOfLine } from "../../core/text/lines.ts";
 import { bracketsIn, unmatchedBrackets } from "./brackets.ts";
 import { exceeds } from "./budget.ts";
@@ -16,8 +16,7 @@ export function treeFlaws(tree: Tree, text: string, isCertain?: (node: Node, tex
   const [first] = nodes;
   if (!first) return [];
   const firstAt = first.isMissing ? first.startIndex : (whereParserSticks(tree, text) ?? first.startIndex);
-  // An error at the very end belongs to the last line that has text.
-  const lastOffset = text.trimEnd().length;
+  const lastOffset = lastFlawOffset(text);
   return nodes.map((node) => ({
     start: Math.min(node.startIndex, lastOffset),
     end: Math.min(node.endIndex, lastOffset),

@@ -1,5 +1,6 @@
 import { Language, type ParseCallback, Parser, type Tree } from "web-tree-sitter";
 import runtimeWasm from "web-tree-sitter/web-tree-sitter.wasm";
+import { pieceAt } from "../../core/text/offsets.ts";
 import { checkBudget, exceeds, OverBudget } from "./budget.ts";
 import { type Input, KeptTrees } from "./kept-trees.ts";
 
@@ -20,35 +21,14 @@ interface Runtime {
 let started: Promise<Runtime> | undefined;
 
 /** Parses a text within the budgets. The tree may be used only while `read` runs, and `read` may run twice. */
-export function withTree<T>(grammar: WebAssembly.Module, input: Input, read: (tree: Tree) => T): Promise<T> {
-  return withRuntime((runtime) => read(treeOf(runtime, grammar, input)));
-}
-
-/** The same for two versions of a text, of which the second costs only what differs. */
-export function withTrees<T>(
-  grammar: WebAssembly.Module,
-  [before, after]: [Input, Input],
-  read: (before: Tree, after: Tree) => T,
-): Promise<T> {
-  return withRuntime((runtime) => {
-    // A copy, because making room for the second tree may delete the first.
-    const first = treeOf(runtime, grammar, before).copy();
-    try {
-      return read(first, treeOf(runtime, grammar, after));
-    } finally {
-      first.delete();
-    }
-  });
-}
-
-async function withRuntime<T>(work: (runtime: Runtime) => T): Promise<T> {
+export async function withTree<T>(grammar: WebAssembly.Module, input: Input, read: (tree: Tree) => T): Promise<T> {
   started ??= start();
   const runtime = await started;
   for (;;) {
     const wasFresh = runtime.fresh;
     runtime.fresh = false;
     try {
-      const result = work(runtime);
+      const result = read(treeOf(runtime, grammar, input));
       runtime.trees.trim();
       return result;
     } catch (error) {
@@ -149,6 +129,5 @@ function parse(language: Language, text: string, similar?: Tree): Tree {
 
 /** Never splits a surrogate pair, which the lexer would take for an error. */
 export function chunkAt(text: string, index: number): string {
-  const end = index + CHUNK_UNITS;
-  return text.slice(index, (text.codePointAt(end - 1) ?? 0) > 0xffff ? end + 1 : end);
+  return pieceAt(text, index, CHUNK_UNITS);
 }

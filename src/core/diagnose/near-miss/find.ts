@@ -1,4 +1,5 @@
 import { distance as levenshtein } from "fastest-levenshtein";
+import { touches } from "../../change/splice.ts";
 import { countNewlines } from "../../text/lines.ts";
 import type { Range } from "../../text/offsets.ts";
 import { type Alignment, align } from "./align.ts";
@@ -42,7 +43,7 @@ function bestApart(alignments: Alignment[]): Alignment[] {
   const kept: Alignment[] = [];
   for (const next of alignments.sort((a, b) => a.distance - b.distance || a.start - b.start)) {
     if (next.distance > 2 * (kept[0] ?? next).distance) break;
-    if (kept.every(({ start, end }) => next.start >= end || next.end <= start)) kept.push(next);
+    if (!kept.some((better) => touches(better, next))) kept.push(next);
   }
   return kept;
 }

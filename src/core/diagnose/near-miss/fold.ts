@@ -5,7 +5,7 @@ const CHECKPOINT_UNITS = 1024;
 const foldedUnits = new Uint16Array(0x10000);
 
 /** A text without the differences that are easy to miss: spacing, case, accents, kinds of quote and dash. */
-export interface Folded {
+interface Folded {
   units: Uint16Array;
   /** The offset in the text of the unit at `index`. */
   offsetOf(index: number): number;

@@ -35,7 +35,7 @@ export const historyEntrySchema = z.object({
 export type HistoryEntry = z.infer<typeof historyEntrySchema>;
 
 /** An entry less its two texts, each of which may quote the whole file twice. */
-export type EntryFacts = Omit<HistoryEntry, "pdcp_content" | "splices">;
+type EntryFacts = Omit<HistoryEntry, "pdcp_content" | "splices">;
 
 export type Replayed = { ok: true; state: TargetState } | ReplayFailure;
 

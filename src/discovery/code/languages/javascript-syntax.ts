@@ -1,5 +1,6 @@
 import { type ParserPlugin, parse } from "@babel/parser";
 import type { Node } from "web-tree-sitter";
+import { lastFlawOffset } from "../../../core/symbols/syntax.ts";
 import { checkBudget, exceeds, OverBudget } from "../../parsing/budget.ts";
 import type { ExactError } from "../../parsing/tree-flaws.ts";
 import { field } from "../grammar.ts";
@@ -32,8 +33,7 @@ export function babelError(...dialects: ParserPlugin[][]): (text: string) => Exa
       if (typeof error !== "number") return error;
       furthest = Math.max(furthest, error);
     }
-    // An error at the very end belongs to the last line that has text.
-    return Math.min(furthest, text.trimEnd().length);
+    return Math.min(furthest, lastFlawOffset(text));
   };
 }
 

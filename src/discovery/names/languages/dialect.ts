@@ -1,6 +1,5 @@
 import type { Node } from "web-tree-sitter";
-import type { Name } from "../../../core/names/name.ts";
-import { words } from "../../../core/names/name.ts";
+import { type Name, words } from "../../../core/names/name.ts";
 import type { Range } from "../../../core/text/offsets.ts";
 
 /** A node on the path from the root. Asking tree-sitter for a node's parent costs a walk from the root. */
