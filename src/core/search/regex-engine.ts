@@ -81,7 +81,7 @@ export function compileRegex(
     Object.assign(engine, { onepass: null, cond: 0 });
     const regex: Regex = {
       size: plain.programSize(),
-      spansLines: /\n|\\n/.test(source),
+      spansLines: spellsNewline(source),
       groupCount: engine.numSubexp,
       groupNumbers: engine.namedGroups,
       find: (text, stretch) => find(engine, new Input(text, stretch)),
@@ -105,6 +105,12 @@ function estimatedSize(regex: string): number {
     else size += count;
   }
   return size * Math.min(groupRepeats, 1000);
+}
+
+/** The `n` after an escaped backslash, or in a quotation, is only a letter. */
+function spellsNewline(source: string): boolean {
+  const escapes: string[] = source.match(/\\Q.*?(?:\\E|$)|\\./gs) ?? [];
+  return source.includes("\n") || escapes.includes("\\n");
 }
 
 /** `\w` and `\W` must mean what `\b` and `whole_word` mean by a word. */
