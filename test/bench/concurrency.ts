@@ -40,7 +40,7 @@ export const concurrency: Benchmark = (serverUrl) =>
       atLeast(
         "Commits a second, 16 clients on separate 20 KB files, against pgbench",
         separate / pgbench,
-        0.3,
+        0.35,
         `${separate}, ${pgbench}`,
       ),
       atLeast(

@@ -7,6 +7,7 @@ import { applier } from "./applier.ts";
 import { audit } from "./audit.ts";
 import { branches } from "./branches.ts";
 import { checks } from "./checks.ts";
+import { commit } from "./commit.ts";
 import { concurrency } from "./concurrency.ts";
 import { gitHistory } from "./git/history.ts";
 import { gitTransfers } from "./git/transfers.ts";
@@ -25,6 +26,7 @@ import { storage } from "./storage.ts";
 import { syntax } from "./syntax.ts";
 
 const BENCHMARKS: Record<string, Benchmark> = {
+  commit,
   latency,
   concurrency,
   applier,

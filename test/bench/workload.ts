@@ -7,16 +7,32 @@ export const MB = 1000 * KB;
 
 /** Valid TypeScript of about this many bytes, which compresses about as well as real code. */
 export function source(bytes: number, note = "") {
+  return functions(
+    bytes,
+    (name, field, label, index) =>
+      `export function load_${name}(input: Request, limit = ${index}): string {\n` +
+      `  // Reads ${label} from the request${note}.\n` +
+      `  const value = input.headers.get("x-${field}") ?? "";\n` +
+      "  return value.slice(0, limit);\n}\n\n",
+  );
+}
+
+export function pythonSource(bytes: number) {
+  return functions(
+    bytes,
+    (name, field, label, index) =>
+      `def load_${name}(request: dict, limit: int = ${index}) -> str:\n` +
+      `    """Reads ${label} from the request."""\n` +
+      `    value = request.headers.get("x-${field}") or ""\n` +
+      "    return value[:limit]\n\n",
+  );
+}
+
+function functions(bytes: number, write: (name: string, field: string, label: string, index: number) => string) {
   const parts: string[] = [];
   for (let index = 0, size = 0; size < bytes; index++) {
     const word = createHash("md5").update(String(index)).digest("hex");
-    const [name, field, label] = [word.slice(0, 8), word.slice(8, 16), word.slice(16)];
-    parts.push(
-      `export function load_${name}(input: Request, limit = ${index}): string {\n` +
-        `  // Reads ${label} from the request${note}.\n` +
-        `  const value = input.headers.get("x-${field}") ?? "";\n` +
-        "  return value.slice(0, limit);\n}\n\n",
-    );
+    parts.push(write(word.slice(0, 8), word.slice(8, 16), word.slice(16), index));
     size += Buffer.byteLength(parts[index]);
   }
   return parts.join("");
@@ -24,9 +40,11 @@ export function source(bytes: number, note = "") {
 
 /** The same, with lines `const slot0 = 0;` and so on in its middle, for edits to count up. */
 export function sourceWithSlots(bytes: number, slots = 1) {
-  const text = source(bytes);
+  return inMiddleOf(source(bytes), Array.from({ length: slots }, (_, slot) => `const slot${slot} = 0;\n`).join(""));
+}
+
+export function inMiddleOf(text: string, lines: string) {
   const middle = text.indexOf("\n\n", text.length / 2) + 2;
-  const lines = Array.from({ length: slots }, (_, slot) => `const slot${slot} = 0;\n`).join("");
   return text.slice(0, middle) + lines + text.slice(middle);
 }
 
@@ -35,7 +53,7 @@ export function bump(count: number, slot = 0) {
 }
 
 /** Imports a file, and returns a function that makes its next one-line `submit_edits`, with a guard and a key. */
-export async function submitter({ call }: Connection, bytes: number) {
+export async function submitter({ call }: Pick<Connection, "call">, bytes: number) {
   const content = sourceWithSlots(bytes);
   const { target_file_id } = succeeded(await call("initialize_target", { filename: "bench.ts", content }));
   let version = 0;
@@ -46,7 +64,7 @@ export async function submitter({ call }: Connection, bytes: number) {
   return Object.assign(edit, { target_file_id });
 }
 
-export async function createFile({ call }: Connection, path: string, content: string): Promise<string> {
+export async function createFile({ call }: Pick<Connection, "call">, path: string, content: string): Promise<string> {
   return succeeded(await call("commit", { intent: "Add", files: [{ path, content }] })).files[0].rev;
 }
 
