@@ -106,14 +106,28 @@ create policy in_reach on projects
 create policy in_reach on branches
   using (tenant_id = caller_tenant() and caller_reaches(project, caller_setting('path_prefix')));
 
+-- The next two are not written into their policies, which Postgres sets up anew for each statement of a commit.
+create function target_is_in_scope(p_target_file_id uuid, p_project text, p_path text, p_deleted boolean, p_version integer)
+returns boolean language plpgsql stable as $$
+begin
+  return caller_reaches(p_project, p_path)
+    and (not p_deleted or caller_setting('path_prefix') is null or arrival_version(p_target_file_id) <= p_version);
+end $$;
+
+create function named_file_is_in_scope(p_target_file_id uuid, p_project text, p_path text)
+returns boolean language plpgsql stable as $$
+begin
+  return case when p_target_file_id is null then caller_reaches(p_project, p_path)
+              else caller_sees_target(p_target_file_id) end;
+end $$;
+
 create policy in_reach on cloud_target_files using (
-  tenant_id = caller_tenant() and caller_reaches(project, path)
-  and (not deleted or caller_setting('path_prefix') is null or arrival_version(target_file_id) <= version)
+  tenant_id = caller_tenant()
+  and (not caller_is_scoped() or target_is_in_scope(target_file_id, project, path, deleted, version))
 );
 
 create policy in_reach on changeset_files using (
-  tenant_id = caller_tenant() and (not caller_is_scoped() or
-    case when target_file_id is null then caller_reaches(project, path) else caller_sees_target(target_file_id) end)
+  tenant_id = caller_tenant() and (not caller_is_scoped() or named_file_is_in_scope(target_file_id, project, path))
 );
 
 -- A key always sees its own attempts, or its request keys would stop deduplicating.

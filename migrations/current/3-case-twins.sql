@@ -1,7 +1,9 @@
 -- Live paths that may differ from one of these only in letter case or Unicode normalisation. For a branch, those of
 -- main today count too, since that is where its files will go. Row-level security would keep this from its index.
 create function path_twins(p_project text, p_paths text[]) returns setof text
-language sql stable security definer set search_path = public, pg_temp set enable_seqscan = off as $$
+language plpgsql stable security definer set search_path = public, pg_temp set enable_seqscan = off as $$
+begin
+  return query
   select distinct twin.path
     from unnest(p_paths) wanted, (select p_project union select main_of(p_project)) searched (name),
          lateral (
@@ -15,5 +17,5 @@ language sql stable security definer set search_path = public, pg_temp set enabl
               and tenant_id::text = caller_tenant()::text and project || '' = searched.name
               and caller_reaches(p_project, t.path)
               and not exists (select from branch_copies where origin_id = t.target_file_id and store = p_project)
-            limit 64) twin
-$$;
+            limit 64) twin;
+end $$;

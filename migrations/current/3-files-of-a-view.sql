@@ -112,7 +112,7 @@ $$;
 
 -- As path_occupants, in any view, and like it blind to the key's path prefix. No path holds U+0001.
 create function view_occupants(p_project text, p_sequence bigint, p_paths text[]) returns jsonb
-language plpgsql stable as $$
+language plpgsql stable set plan_cache_mode = force_generic_plan set enable_seqscan = off set jit = off as $$
 declare
   v_prefix text := current_setting('patchdiff.path_prefix', true);
   v_paths text[] := array(select path from unnest(p_paths) path where caller_reaches(p_project, path));

@@ -2,7 +2,9 @@
 -- file out there can stand where a folder must be; the key already knows that file's name.
 create function path_occupants(p_project text, p_paths text[])
 returns table (path text, target_file_id uuid, changeset_id uuid)
-language sql stable security definer set search_path = public, pg_temp as $$
+language plpgsql stable security definer set search_path = public, pg_temp as $$
+begin
+  return query
   select distinct t.path, t.target_file_id, case when caller_reaches(p_project, t.path) then e.changeset_id end
     from unnest(p_paths) wanted,
          lateral (
@@ -20,8 +22,8 @@ language sql stable security definer set search_path = public, pg_temp as $$
          ) t
          left join path_events e on e.tenant_id = caller_tenant() and e.target_file_id = t.target_file_id
                                 and e.event_index = t.path_event_count - 1
-   where caller_reaches(p_project, wanted)
-$$;
+   where caller_reaches(p_project, wanted);
+end $$;
 
 -- What a decision needs besides its targets. Each part is null unless the request asks for it.
 create function load_context(p_load jsonb) returns jsonb language plpgsql stable as $$

@@ -17,7 +17,10 @@ $$;
 create function caller_reaches_branch(p_store text) returns boolean
 language plpgsql stable security definer set search_path = public, pg_temp as $$
 begin
-  return caller_setting('path_prefix') is null or not exists (
+  if caller_setting('path_prefix') is null then
+    return true;
+  end if;
+  return not exists (
     select from branch_files(p_store) f
      where not caller_reaches(p_store, f.base -> 'placement' ->> 'path') and f.base is not null
         or exists (select from path_events e
@@ -78,7 +81,10 @@ end $$;
 
 -- A branch's files for an update or a merge: each with its origin as main has it at a position, and with whether a
 -- commit has named it since its conflict.
-create function files_to_merge(p_store text, p_main_position integer) returns setof jsonb language sql stable as $$
+create function files_to_merge(p_store text, p_main_position integer) returns setof jsonb language plpgsql stable
+set plan_cache_mode = force_generic_plan set enable_seqscan = off set jit = off as $$
+begin
+  return query
   select to_jsonb(f) || jsonb_build_object(
            'main', (select to_jsonb(m) from file_at(f.origin_id, bound.sequence) m),
            'named_since_conflict', f.conflict is not null and exists (
@@ -87,8 +93,8 @@ create function files_to_merge(p_store text, p_main_position integer) returns se
                 and (later.target_file_id = f.target_file_id or later.path = f.placement ->> 'path')
                 and (select tool from changesets c where c.changeset_id = later.changeset_id) <> 'update'))
     from branch_files(p_store) f, (select (select sequence_at(main_of(p_store), p_main_position)) as sequence offset 0) bound
-   order by f.placement ->> 'path', f.target_file_id
-$$;
+   order by f.placement ->> 'path', f.target_file_id;
+end $$;
 
 -- A search of a branch runs in Postgres, so a text that an open branch shows is kept before main replaces it. A
 -- version that an older branch shows, and that is still current, the newest shows too. This only saves work: a
@@ -98,7 +104,9 @@ declare
   v_base integer := (select base_position from branches where project = old.project and not closed
                       order by base_position desc limit 1);
 begin
-  if v_base is not null and old.version = (select version from file_at(old.target_file_id, sequence_at(old.project, v_base))) then
+  if v_base is null then
+    return new;
+  elsif old.version = (select version from file_at(old.target_file_id, sequence_at(old.project, v_base))) then
     insert into keyframes (tenant_id, target_file_id, version, content, needed_through)
     values (old.tenant_id, old.target_file_id, old.version, old.current_content, project_position(old.project))
     on conflict do nothing;
@@ -112,13 +120,14 @@ create trigger keep_text_for_branches before update of version on cloud_target_f
   execute function keep_text_for_branches();
 
 create function drop_texts_of_no_branch(p_project text) returns void
-language sql security definer set search_path = public, pg_temp as $$
+language plpgsql security definer set search_path = public, pg_temp as $$
+begin
   delete from keyframes k
    where tenant_id = caller_tenant()
      and needed_through < (select coalesce(min(base_position), 2147483647) from branches
                             where tenant_id = caller_tenant() and project = p_project and not closed)
-     and (select project from cloud_target_files t where t.target_file_id = k.target_file_id) = p_project
-$$;
+     and (select project from cloud_target_files t where t.target_file_id = k.target_file_id) = p_project;
+end $$;
 
 -- The rest is the branches' part in commit_changeset. A changeset's `branch` is described in src/store/branches.ts.
 
@@ -188,13 +197,15 @@ begin
 end $$;
 
 create function branch_is_within(p_store text, p_max_files integer, p_max_bytes integer) returns boolean
-language sql stable security definer set search_path = public, pg_temp as $$
-  select count(*) <= p_max_files
-     and coalesce(sum(case when placement -> 'deleted' = 'false' then bytes else 0 end
-                      + case when base -> 'placement' -> 'deleted' = 'false' then (base -> 'bytes')::integer else 0 end), 0)
-         <= p_max_bytes
-    from branch_files(p_store) where differs
-$$;
+language plpgsql stable security definer set search_path = public, pg_temp as $$
+begin
+  return (
+    select count(*) <= p_max_files
+       and coalesce(sum(case when placement -> 'deleted' = 'false' then bytes else 0 end
+                        + case when base -> 'placement' -> 'deleted' = 'false' then (base -> 'bytes')::integer else 0 end), 0)
+           <= p_max_bytes
+      from branch_files(p_store) where differs);
+end $$;
 
 -- Opens or changes the branch, once the changeset's files are written. Returns it as it then is.
 create function write_branch(p_changeset jsonb) returns branches language plpgsql as $$

@@ -115,13 +115,15 @@ begin
   end if;
   insert into append_only_pdcp_logs select v_log.*;
 
-  insert into append_only_manifest_ledger (
-    tenant_id, target_file_id, ledger_sequence, pdcp_log_id, change_id, change_index, span_start, span_end,
-    matched_chars, replacement_chars, matched_sha256, replacement_sha256, rationale, risk, metadata)
-  select v_log.tenant_id, p_file.target_file_id, v_last_fact + change_index, v_log.pdcp_log_id, change_id, change_index,
-         span_start, span_end, matched_chars, replacement_chars, matched_sha256, replacement_sha256, rationale, risk,
-         metadata
-    from jsonb_populate_recordset(null::append_only_manifest_ledger, p_file.attempt -> 'ledger');
+  if p_file.attempt ? 'ledger' then
+    insert into append_only_manifest_ledger (
+      tenant_id, target_file_id, ledger_sequence, pdcp_log_id, change_id, change_index, span_start, span_end,
+      matched_chars, replacement_chars, matched_sha256, replacement_sha256, rationale, risk, metadata)
+    select v_log.tenant_id, p_file.target_file_id, v_last_fact + change_index, v_log.pdcp_log_id, change_id, change_index,
+           span_start, span_end, matched_chars, replacement_chars, matched_sha256, replacement_sha256, rationale, risk,
+           metadata
+      from jsonb_populate_recordset(null::append_only_manifest_ledger, p_file.attempt -> 'ledger');
+  end if;
 
   if p_file.attempt -> 'observation_ids' <> '[]' then
     update observations set consumed_by_log_id = v_log.pdcp_log_id
@@ -160,11 +162,11 @@ declare
   v_branch branches;
 begin
   -- A branch's copy of a file starts as main's changeset left it. What this one does to it is another element.
-  foreach v_file in array p_files loop
-    continue when v_file.imported ->> 'left_by' is null;
-    perform write_import(v_changeset.project, (v_file.imported ->> 'left_by')::uuid, v_file);
-  end loop;
-  p_files := array(select f from unnest(p_files) f where f.imported ->> 'left_by' is null);
+  if is_store(v_changeset.project) then
+    perform write_import(v_changeset.project, (f.imported ->> 'left_by')::uuid, f)
+       from unnest(p_files) f where f.imported ? 'left_by';
+    p_files := array(select f from unnest(p_files) f where f.imported ->> 'left_by' is null);
+  end if;
 
   perform vacate_paths(v_changeset.changeset_id, p_files);
   foreach v_file in array p_files loop
@@ -370,7 +372,9 @@ begin
       v_files := array(select f from unnest(v_files) f where pinned is null);
     end if;
     content := write_changeset(p_changeset, v_files);
-    perform settle_names(p_changeset, p_files);
+    if p_files @? '$[*].names' then
+      perform settle_names(p_changeset, p_files);
+    end if;
   end if;
   item := '"written"';
   return next;

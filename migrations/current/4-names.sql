@@ -40,14 +40,17 @@ begin
        where changeset_id <> v_changeset_id and not v_names -> 'seen' @> to_jsonb(retirement_id)) then
       raise 'a name that the changeset uses was retired' using errcode = 'PD412';
     end if;
-    if v_names ? 'searched_at' and exists (
-      select from changeset_files f,
-                  lateral (select current_content from cloud_target_files t
-                            where t.target_file_id = f.target_file_id limit 1) t,
-                  jsonb_to_recordset(v_names -> 'retired') retired (name text, shared boolean)
-       where f.project = v_project and f.position > (v_names -> 'searched_at')::integer
-         and f.changeset_id <> v_changeset_id and retired.shared and strpos(t.current_content, retired.name) > 0) then
-      raise 'a name that the changeset retires was used' using errcode = 'PD412';
+    if v_names ? 'searched_at' then
+      perform from changeset_files f,
+                   lateral (select current_content from cloud_target_files t
+                             where t.target_file_id = f.target_file_id limit 1) t,
+                   jsonb_to_recordset(v_names -> 'retired') retired (name text, shared boolean)
+        where f.project = v_project and f.position > (v_names -> 'searched_at')::integer
+          and f.changeset_id <> v_changeset_id and retired.shared and strpos(t.current_content, retired.name) > 0
+        limit 1;
+      if found then
+        raise 'a name that the changeset retires was used' using errcode = 'PD412';
+      end if;
     end if;
     if v_names ? 'defined' then
       delete from retired_names

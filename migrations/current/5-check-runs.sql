@@ -30,7 +30,8 @@ return jsonb_build_object('run_id', (run).run_id, 'name', (run).name, 'paths', (
 
 -- Takes back the runs whose runners have fallen silent. The third such loss fails a run.
 create function expire_leases(p_project text) returns void
-language sql security definer set search_path = public, pg_temp as $$
+language plpgsql security definer set search_path = public, pg_temp as $$
+begin
   update check_runs
      set runners_lost = runners_lost + 1, runner_id = null, lease_id = null,
          state = case when runners_lost < 2 then 'queued' else 'failed' end,
@@ -39,8 +40,8 @@ language sql security definer set search_path = public, pg_temp as $$
          finished_at = case when runners_lost >= 2 then now() end
    where run_id in (select run_id from check_runs
                      where tenant_id = caller_tenant() and project = p_project and finished_at is null
-                       and state = 'running' and lease_until <= now() for update skip locked)
-$$;
+                       and state = 'running' and lease_until <= now() for update skip locked);
+end $$;
 
 create function lock_runs(p_tenant_id uuid, p_project text) returns void language sql
 return pg_advisory_xact_lock(hashtextextended('runs ' || p_tenant_id || p_project, 0));

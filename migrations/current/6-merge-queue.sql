@@ -40,11 +40,14 @@ begin
             and (current_run(p_store, required, '{}', true)).state = 'passed') is not true);
 end $$;
 
-create function load_queue(p_project text) returns jsonb language sql stable as $$
-  select jsonb_build_object('branch', describe_branch(b), 'main_position', project_position(p_project),
-                            'rules', rules_in(tenant_id, p_project))
-    from branches b where project = p_project and state = 'queued' order by queued_at, store limit 1
-$$;
+create function load_queue(p_project text) returns jsonb language plpgsql stable
+set plan_cache_mode = force_generic_plan set enable_seqscan = off set jit = off as $$
+begin
+  return (
+    select jsonb_build_object('branch', describe_branch(b), 'main_position', project_position(p_project),
+                              'rules', rules_in(tenant_id, p_project))
+      from branches b where project = p_project and state = 'queued' order by queued_at, store limit 1);
+end $$;
 
 -- The runs that decide on a queued branch as it is now, starting those that it lacks. A failure from before it was
 -- queued gets another run, so that asking again helps against a flaky check.
