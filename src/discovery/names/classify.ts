@@ -27,6 +27,8 @@ interface Frame extends Site {
 const USE: Reading = { kind: "use" };
 const MAX_PATTERN_DEPTH = 32;
 const LINE_CHARS = 200;
+/** Past this distance, searching from the parent is quicker than stepping through the siblings. */
+const FAR_UNITS = 2000;
 const TYPE_DECLARATION =
   /^(?:class|type_spec|(?:\w*class|struct|interface|enum|trait|record)_(?:definition|declaration|item|specifier))$/;
 const WORD = /[\p{ID_Start}_]\p{ID_Continue}*/gu;
@@ -46,14 +48,23 @@ export function namesIn(tree: Tree, text: string, dialect: Dialect, ranges: read
       dialect,
     );
   };
+  // tree-sitter's search can miss a child that follows a hidden token.
+  const descendTo = (offset: number): boolean => cursor.gotoFirstChildForIndex(offset) || cursor.gotoFirstChild();
   try {
     let parent = enter(undefined, 0, text.length);
     let next = 0;
+    let sought: Range | undefined;
     for (let more = cursor.gotoFirstChild(); more; ) {
       const [start, end] = [cursor.startIndex, cursor.endIndex];
       while ((ranges[next]?.end ?? Number.POSITIVE_INFINITY) <= start) next++;
       const wanted = ranges[next];
       if (!wanted) break;
+      if (wanted !== sought && wanted.start > end + FAR_UNITS && wanted.start < parent.end) {
+        sought = wanted;
+        cursor.gotoParent();
+        descendTo(wanted.start);
+        continue;
+      }
       if (wanted.start < end && cursor.nodeIsNamed) {
         const frame = enter(parent, start, end);
         if (!collect(frame, dialect, names) && cursor.gotoFirstChild()) {

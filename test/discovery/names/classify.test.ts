@@ -38,14 +38,18 @@ describe.each(Object.entries(SAMPLES))("%s", (language, sample) => {
     expect(repeatedNames(names)).toEqual([]);
   });
 
-  test("a search for one name finds what reading them all does", async () => {
-    const text = sample.replace(/[§¶°‹›]/g, "");
-    const names = (await allNames(language, text)).filter(({ quoted }) => !quoted);
-    for (const word of new Set(text.match(/\w+/g))) {
-      const found = await findName(codeOf(language, text), word);
-      expect(found.names).toMatchObject(names.filter(({ text }) => text === word));
-    }
-  });
+  // Long lines make the walk jump to each place, rather than step there.
+  test.each([0, 2100])(
+    "a search for one name finds what reading them all does, with %i blanks a line",
+    async (blanks) => {
+      const text = sample.replace(/[§¶°‹›]/g, "").replaceAll("\n", `${" ".repeat(blanks)}\n`);
+      const names = (await allNames(language, text)).filter(({ quoted }) => !quoted);
+      for (const word of new Set(text.match(/\w+/g))) {
+        const found = await findName(codeOf(language, text), word);
+        expect(found.names).toMatchObject(names.filter(({ text }) => text === word));
+      }
+    },
+  );
 });
 
 test.each([
