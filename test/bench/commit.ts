@@ -1,11 +1,10 @@
 import assert from "node:assert/strict";
 import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import type { Connection } from "../support/mcp-client.ts";
 import { startFilesystemPeer } from "./filesystem-peer.ts";
 import { atMost, type Benchmark, ms, type Row, race, succeeded, withService } from "./measure.ts";
 import { plainHttp } from "./plain-clients.ts";
-import { createFile, inMiddleOf, KB, pythonSource, source } from "./workload.ts";
+import { type Client, createFile, inMiddleOf, KB, pythonSource, source } from "./workload.ts";
 
 export const LANGUAGES = [
   {
@@ -39,7 +38,7 @@ export function codeFile({ extension, write, caller }: (typeof LANGUAGES)[number
   };
 }
 
-export async function codeCommitter(client: Pick<Connection, "call">, file: ReturnType<typeof codeFile>) {
+export async function codeCommitter(client: Client, file: ReturnType<typeof codeFile>) {
   let rev = await createFile(client, file.path, file.content);
   let count = 0;
   return async () => {

@@ -1,11 +1,12 @@
 import assert from "node:assert/strict";
-import { atLeast, type Benchmark, median, succeeded, throughput, withService } from "./measure.ts";
+import { atLeast, type Benchmark, median, type Row, succeeded, throughput, withService } from "./measure.ts";
 import { pgbenchCommits } from "./pgbench.ts";
-import { committer, createFile, KB, sourceWithSlots } from "./workload.ts";
+import { committer, createFile, inProject, KB, sourceWithSlots } from "./workload.ts";
 
 const CLIENTS = 16;
 const ROUNDS = 3;
 const SECONDS = 5;
+const FLUSH_MS = 5;
 
 export const concurrency: Benchmark = (serverUrl) =>
   withService(serverUrl, async (service) => {
@@ -24,7 +25,7 @@ export const concurrency: Benchmark = (serverUrl) =>
     const rates: number[][] = [[], [], [], []];
     for (let round = 0; round < ROUNDS; round++) {
       rates[0].push(await throughput(apart, SECONDS));
-      rates[1].push(await pgbenchCommits(service, agent, content, CLIENTS, SECONDS));
+      rates[1].push(await pgbenchCommits(service, agent, content, { clients: CLIENTS, seconds: SECONDS }));
       rates[2].push(await throughput(together, SECONDS));
       rates[3].push(await throughput(apart.slice(0, 1), SECONDS));
     }
@@ -50,4 +51,35 @@ export const concurrency: Benchmark = (serverUrl) =>
         `${shared}, ${alone}; none refused or lost`,
       ),
     ];
+  });
+
+/** Where one project, and one database, run out when a flush is as slow as one to remote storage. */
+export const slowFlush: Benchmark = (serverUrl) =>
+  withService(serverUrl, async (service) => {
+    // Postgres sleeps this long before each flush, with the lock that a flush holds.
+    const database = new URL(service.databaseUrl ?? "").pathname.slice(1);
+    await service.sql(`alter database ${database} set commit_delay = ${FLUSH_MS * 1000}`);
+    await service.sql(`alter database ${database} set commit_siblings = 0`);
+    await service.restart();
+    const agent = await service.newAgent();
+    const content = sourceWithSlots(20 * KB);
+    const rows: Row[] = [];
+    for (const projects of [1, CLIENTS]) {
+      const clients = [];
+      for (let index = 0; index < CLIENTS; index++) {
+        const client = inProject(await service.connect(agent.key), `${index % projects}-of-${projects}`);
+        clients.push(committer(client, `${index}.txt`, await createFile(client, `${index}.txt`, content)));
+      }
+      await throughput(clients, projects === 1 ? 2 * SECONDS : 1);
+      const rates: number[][] = [[], []];
+      for (let round = 0; round < ROUNDS; round++) {
+        rates[0].push(await throughput(clients, SECONDS));
+        rates[1].push(await pgbenchCommits(service, agent, content, { clients: CLIENTS, seconds: SECONDS, projects }));
+      }
+      rows.push({
+        measure: `Commits a second with ${FLUSH_MS} ms added to each flush, ${CLIENTS} clients, ${projects === 1 ? "one project" : "a project each"}: the service; pgbench`,
+        result: rates.map((samples) => Math.round(median(samples))).join("; "),
+      });
+    }
+    return rows;
   });

@@ -8,9 +8,10 @@ import { audit } from "./audit.ts";
 import { branches } from "./branches.ts";
 import { checks } from "./checks.ts";
 import { commit } from "./commit.ts";
-import { concurrency } from "./concurrency.ts";
+import { concurrency, slowFlush } from "./concurrency.ts";
 import { gitHistory } from "./git/history.ts";
 import { gitTransfers } from "./git/transfers.ts";
+import { gitWorktrees } from "./git/worktrees.ts";
 import { identifiers } from "./identifiers.ts";
 import { latency } from "./latency.ts";
 import type { Benchmark, Row } from "./measure.ts";
@@ -24,11 +25,14 @@ import { search } from "./search.ts";
 import { startUp } from "./start-up.ts";
 import { storage } from "./storage.ts";
 import { syntax } from "./syntax.ts";
+import { wideCommit } from "./wide-commit.ts";
 
 const BENCHMARKS: Record<string, Benchmark> = {
   commit,
   latency,
   concurrency,
+  "slow-flush": slowFlush,
+  "wide-commit": wideCommit,
   applier,
   scaling,
   storage,
@@ -36,6 +40,7 @@ const BENCHMARKS: Record<string, Benchmark> = {
   branches,
   checks,
   "git-transfers": gitTransfers,
+  "git-worktrees": gitWorktrees,
   "start-up": startUp,
   rename,
   search,

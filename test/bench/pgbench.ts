@@ -8,27 +8,27 @@ import type { SqlRequest } from "../../infra/local/gateway.ts";
 import { findPostgresBin } from "../support/postgres.ts";
 import type { Agent, Service } from "../support/service.ts";
 import { succeeded } from "./measure.ts";
-import { bump, createFile } from "./workload.ts";
+import { bump, type Client, createFile, inProject } from "./workload.ts";
 
 const UUID = /[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}/g;
 
 /**
  * Commits a second when pgbench sends the very statements that the Worker sent for an edit and for
- * the edit that undoes it, as the Worker's role. Only ids, paths and versions are filled in anew.
+ * the edit that undoes it, as the Worker's role. Only ids, projects, paths and versions are filled in anew.
  */
 export async function pgbenchCommits(
   service: Service,
   agent: Agent,
   content: string,
-  clients: number,
-  seconds: number,
+  { clients, seconds, projects = 1 }: { clients: number; seconds: number; projects?: number },
 ) {
-  const folder = `pgbench-${crypto.randomUUID().slice(0, 8)}`;
-  const recorded = await record(service, agent, `${folder}/recorded.txt`, content);
-  for (let client = 0; client < clients; client++) await createFile(agent, `${folder}/${client}.txt`, content);
+  const run = `pgbench-${crypto.randomUUID().slice(0, 8)}`;
+  const recorded = await record(service, inProject(agent, `${run}-recorded`), "recorded.txt", content);
+  for (let client = 0; client < clients; client++)
+    await createFile(inProject(agent, `${run}-${client % projects}`), `${client}.txt`, content);
   const targets = await service.sql(
-    "select path, target_file_id, active_editing_cycle_id from cloud_target_files where starts_with(path, $1)",
-    [folder],
+    "select project, path, target_file_id, active_editing_cycle_id from cloud_target_files where starts_with(project, $1)",
+    [run],
   );
   const [known] = await service.sql("select json_agg(key_id) as ids from api_keys");
   const original = targets.find(({ path }) => path.endsWith("recorded.txt"));
@@ -40,6 +40,7 @@ export async function pgbenchCommits(
       .replaceAll(original.path, () => "%1$s")
       .replaceAll(original.target_file_id, () => "%2$s")
       .replaceAll(original.active_editing_cycle_id, () => "%3$s")
+      .replaceAll(original.project, () => "%7$s")
       .replace(UUID, (id) => (known.ids.includes(id) ? id : "%4$s"))
       .replace(
         /("(?:version|before_version|after_version|since)":)(\d+)/g,
@@ -48,7 +49,7 @@ export async function pgbenchCommits(
     variables.push(`-Dt${variables.length}=${format}`);
     return format === text
       ? `:t${variables.length - 1}`
-      : `format(:t${variables.length - 1}, :path::text, :target::text, :cycle::text, :id::text, :v::integer, :v::integer + 1)`;
+      : `format(:t${variables.length - 1}, :path::text, :target::text, :cycle::text, :id::text, :v::integer, :v::integer + 1, :project::text)`;
   };
   // A commit's JSON objects and lists travel as base64.
   const parameter = (text: string | null, edit: number) => {
@@ -75,7 +76,7 @@ export async function pgbenchCommits(
   });
   const script = [
     "\\if :v = 0",
-    `select path, target_file_id as target, active_editing_cycle_id as cycle from cloud_target_files where path = '${folder}/' || :client_id::integer || '.txt' \\gset`,
+    `select project, path, target_file_id as target, active_editing_cycle_id as cycle from cloud_target_files where starts_with(project, '${run}') and path = :client_id::integer || '.txt' \\gset`,
     "set role patchdiff_worker;",
     "\\endif",
     ...edits,
@@ -108,14 +109,14 @@ export async function pgbenchCommits(
   // A stale commit writes nothing and is far cheaper, so check that each one landed.
   const scripts = Number(/actually processed: (\d+)/.exec(stdout)?.[1]);
   const [{ versions }] = await service.sql(
-    "select sum(version)::integer as versions from cloud_target_files where starts_with(path, $1)",
-    [folder],
+    "select sum(version)::integer as versions from cloud_target_files where starts_with(project, $1)",
+    [run],
   );
   assert.equal(versions, 2 * (scripts + 1));
   return 2 * Number(/tps = ([\d.]+)/.exec(stdout)?.[1]);
 }
 
-async function record(service: Service, agent: Agent, path: string, content: string) {
+async function record(service: Service, agent: Client, path: string, content: string) {
   let rev = await createFile(agent, path, content);
   const { match, replace } = bump(0);
   const recorded: SqlRequest[][] = [];

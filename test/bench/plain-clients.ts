@@ -5,7 +5,8 @@ import { once } from "node:events";
 import { Agent, request } from "node:http";
 import { createInterface } from "node:readline";
 import { json } from "node:stream/consumers";
-import type { Connection, Json } from "../support/mcp-client.ts";
+import type { Json } from "../support/mcp-client.ts";
+import type { Client } from "./workload.ts";
 
 const REVISION = "2025-11-25";
 
@@ -13,7 +14,7 @@ function message(method: string, params: object) {
   return JSON.stringify({ jsonrpc: "2.0", id: 1, method, params });
 }
 
-export function plainHttp(url: string, key: string): Pick<Connection, "call"> {
+export function plainHttp(url: string, key: string): Client {
   const agent = new Agent({ keepAlive: true });
   const headers = {
     authorization: `Bearer ${key}`,

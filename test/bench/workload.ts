@@ -5,6 +5,12 @@ import { succeeded } from "./measure.ts";
 export const KB = 1000;
 export const MB = 1000 * KB;
 
+export type Client = Pick<Connection, "call">;
+
+export function inProject({ call }: Client, project: string): Client {
+  return { call: (tool, args) => call(tool, { ...args, project }) };
+}
+
 /** Valid TypeScript of about this many bytes, which compresses about as well as real code. */
 export function source(bytes: number, note = "") {
   return functions(
@@ -53,7 +59,7 @@ export function bump(count: number, slot = 0) {
 }
 
 /** Imports a file, and returns a function that makes its next one-line `submit_edits`, with a guard and a key. */
-export async function submitter({ call }: Pick<Connection, "call">, bytes: number) {
+export async function submitter({ call }: Client, bytes: number) {
   const content = sourceWithSlots(bytes);
   const { target_file_id } = succeeded(await call("initialize_target", { filename: "bench.ts", content }));
   let version = 0;
@@ -64,12 +70,12 @@ export async function submitter({ call }: Pick<Connection, "call">, bytes: numbe
   return Object.assign(edit, { target_file_id });
 }
 
-export async function createFile({ call }: Pick<Connection, "call">, path: string, content: string): Promise<string> {
+export async function createFile({ call }: Client, path: string, content: string): Promise<string> {
   return succeeded(await call("commit", { intent: "Add", files: [{ path, content }] })).files[0].rev;
 }
 
 /** Returns a function that makes the next one-line `commit` to a slot, from the rev of its own last reply. */
-export function committer({ call }: Connection, path: string, firstRev: string, slot = 0) {
+export function committer({ call }: Client, path: string, firstRev: string, slot = 0) {
   const state = { rev: firstRev, count: 0 };
   const edit = async () => {
     const files = [{ path, rev: state.rev, edits: [bump(state.count++, slot)] }];

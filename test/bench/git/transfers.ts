@@ -1,21 +1,9 @@
 import assert from "node:assert/strict";
-import { mkdirSync, rmSync, writeFileSync } from "node:fs";
+import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { atMost, type Benchmark, median, ms, succeeded, timed } from "../measure.ts";
-import { KB, MB, source } from "../workload.ts";
-import { type Workbench, withWorkbench } from "./workbench.ts";
-
-async function filled({ repository }: Workbench, name: string, files: number) {
-  const repo = await repository(name);
-  const text = source(2 * KB);
-  for (let n = 0; n < files; n++) {
-    mkdirSync(join(repo.dir, `d${n % 50}`), { recursive: true });
-    writeFileSync(join(repo.dir, `d${n % 50}/f${n}.ts`), `// ${n}\n${text}`);
-  }
-  await repo.run("git add -A");
-  await repo.run("git commit -qm Start");
-  return { ...repo, name };
-}
+import { MB } from "../workload.ts";
+import { filled, withWorkbench } from "./workbench.ts";
 
 export const gitTransfers: Benchmark = (serverUrl) =>
   withWorkbench(serverUrl, async (bench) => {

@@ -1,5 +1,5 @@
 import { execFile } from "node:child_process";
-import { cpSync, mkdirSync, mkdtempSync, rmSync, symlinkSync } from "node:fs";
+import { cpSync, mkdirSync, mkdtempSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { delimiter, dirname, join } from "node:path";
 import { promisify } from "node:util";
@@ -7,6 +7,7 @@ import { buildCommand } from "../../../infra/build/command.ts";
 import { packageRoot } from "../../../infra/paths.ts";
 import type { Service } from "../../support/service.ts";
 import { type Row, withService } from "../measure.ts";
+import { KB, source } from "../workload.ts";
 
 export type Workbench = Awaited<ReturnType<typeof workbenchIn>>;
 
@@ -56,4 +57,19 @@ async function workbenchIn(root: string, service: Service) {
     return { dir, run };
   }
   return { service, agent, repository, /** The helper's resident bytes, for each run so far. */ peaks };
+}
+
+export const pathOf = (n: number) => `d${n % 50}/f${n}.ts`;
+
+/** A repository with one commit of files of 2 KB. Each starts with a comment that gives its number. */
+export async function filled({ repository }: Workbench, name: string, files: number) {
+  const repo = await repository(name);
+  const text = source(2 * KB);
+  for (let n = 0; n < files; n++) {
+    mkdirSync(dirname(join(repo.dir, pathOf(n))), { recursive: true });
+    writeFileSync(join(repo.dir, pathOf(n)), `// ${n}\n${text}`);
+  }
+  await repo.run("git add -A");
+  await repo.run("git commit -qm Start");
+  return { ...repo, name };
 }
