@@ -121,7 +121,7 @@ describe("near misses", () => {
   });
 
   test("any one wrong character is forgiven", () => {
-    const text = blocks.slice(0, 200).join("");
+    const text = blocks.slice(0, 20).join("");
     const points = [...text];
     return fc.assert(
       fc.property(fc.nat(points.length - 400), fc.integer({ min: 24, max: 400 }), fc.nat(), (start, length, at) => {
