@@ -21,7 +21,7 @@ export function instructionsFor({ key, responseMode }: Caller, tools: Tool[]): s
     has("check") && "You cannot run code, but check runs the project's tests.",
     key.path_prefix !== null && `You see only the folder ${JSON.stringify(key.path_prefix)}.`,
     responseMode === "text" &&
-      'In replies, a line of a file follows its number and one tab, ":" or "-", or else "|". That prefix is not part of the text.',
+      'In replies, a line of a file follows its number and one tab, ":" or "-", or else "|". That prefix is not part of the text. In a search, "7,9+8:" means lines 7 and 9, each with 8 spaces before the text shown.',
   ];
   return sentences.filter(Boolean).join(" ");
 }

@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { steppedRunner } from "../service/check/support.ts";
 import { newProject, swap } from "../service/project/support.ts";
 import type { Json } from "../support/mcp-client.ts";
 import { useService } from "../support/service.ts";
@@ -84,7 +85,15 @@ async function transcript(blankOf?: (schema: Json) => unknown) {
   await call("commit", { intent: "Open", branch: "work", files: [{ path: "empty.txt", content: "" }] });
   await call("branch", { action: "list" });
   for (const action of ["diff", "update", "decline", "merge"]) await call("branch", { action, branch: "work" });
-  return JSON.stringify(replies, null, 1).replace(/[0-9a-f-]{36}|\d{4}-\d\d-\d\dT[\d:.]+Z/g, "…");
+  const runner = await steppedRunner(service, project.tenantId);
+  await runner.claim();
+  await call("check", {});
+  for (const args of [{ name: "test" }, { name: "test", paths: ["a.py"] }, { name: "test", rerun: true }]) {
+    await Promise.all([call("check", args), runner.answer(1, "It failed.\n")]);
+  }
+  for (const args of [{ name: "test" }, { name: "test", offset: 3 }]) await call("check", args);
+  const untimed = (name: string, value: unknown) => (name === "duration_ms" ? undefined : value);
+  return JSON.stringify(replies, untimed, 1).replace(/[0-9a-f-]{36}|\d{4}-\d\d-\d\dT[\d:.]+Z/g, "…");
 }
 
 test("a host that fills every optional argument gets the results of the plain calls", async () => {

@@ -1,4 +1,4 @@
-import { readFileSync } from "node:fs";
+import { readdirSync, readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { bytesOf, type Files, newProject, numbered, swap } from "../service/project/support.ts";
 import type { Json } from "../support/mcp-client.ts";
@@ -48,6 +48,41 @@ test("files are shown unescaped, with line numbers", async () => {
   expect(await ask("outline", { paths: ["api.py"] })).toBe(
     `position 1\napi.py rev ${rev}\n2-4 class Client:\n3-4  def send(self, x):\n6-7 def other():`,
   );
+});
+
+test("a search shows a repeated line once and counts a long indent, unless it shows context", async () => {
+  const text = "def f(x):\n    if x:\n        return x\n    return x\n\ndef g(x):\n    return x  # +4:\n    return x\n";
+  const { project, ask } = await start({ "a.py": text });
+  const heading = `position 1, total_matches 4\na.py rev ${project.at("a.py").rev}`;
+  expect(await ask("search", { text: "return" })).toBe(`${heading}\n3+8:return x\n4,8+4:return x\n7+4:return x  # +4:`);
+  expect(await ask("search", { symbol: "x" })).toContain("\n4+4 use in f:return x\n");
+  expect(await ask("search", { text: "return", context_lines: 1 })).toContain(
+    `${heading}\n2-    if x:\n3:        return x\n4:    return x\n5-\n`,
+  );
+});
+
+test("searches of Express together take at most two thirds of the bytes of JSON, and give back every line found", async ({
+  annotate,
+}) => {
+  const folder = new URL("../../node_modules/express/lib/", import.meta.url);
+  const files = Object.fromEntries(
+    readdirSync(folder).map((name) => [name, readFileSync(new URL(name, folder), "utf8")]),
+  );
+  const { project, ask } = await start(files);
+  const searches = [{ text: "return" }, { text: "require(" }, { regex: "this\\.\\w+\\(" }, { symbol: "options" }];
+  const bytes = { text: 0, json: 0 };
+  for (const args of searches) {
+    const [text, json] = [await ask("search", args), await project.call("search", args)];
+    bytes.text += Buffer.byteLength(text);
+    bytes.json += bytesOf(json);
+    const shown = [...text.matchAll(/^([\d,]+)(?:\+(\d+))?[^:]*:(.*)$/gm)].flatMap(([, numbers, indent, rest]) =>
+      numbers.split(",").map((line) => `${line}:${" ".repeat(Number(indent ?? 0))}${rest}`),
+    );
+    const found = json.files.flatMap(({ matches }) => matches.map(({ line, text }) => `${line}:${text}`));
+    expect(shown.sort()).toEqual(found.sort());
+  }
+  await annotate(`search: ${(bytes.text / bytes.json).toFixed(2)}`);
+  expect(bytes.text / bytes.json).toBeLessThanOrEqual(2 / 3);
 });
 
 test("a receipt counts a glob's many files, and lists those named by path", async () => {
@@ -148,8 +183,8 @@ test("text takes at most half the bytes of JSON for outlines and receipts, and t
   const append = { symbol: "<file>", insert_after: "export const added = 1;\n" };
   const cases: [string, number, Json, Json?][] = [
     ["outline", 1 / 2, { paths }],
-    // The lines found are most of either reply, and these are long.
-    ["search", 4 / 5, { text: "return" }],
+    // These lines are long, all different and hardly indented. Only cutting them would bring this to two thirds.
+    ["search", 3 / 4, { text: "return" }],
     ["search", 2 / 3, {}],
     ["commit", 2 / 3, commit(paths[0], swap("export  function applySplices", ""))],
     ["commit", 2 / 3, commit(paths[0], swap("export function", ""))],

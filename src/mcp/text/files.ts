@@ -34,8 +34,12 @@ interface Match {
 
 type Found = { lines?: number; match_count?: number; matches?: Match[] };
 
+/** A shorter indent takes no more room than its count. */
+const LONG_INDENT = /^ {4,}(?=\S)/;
+
 export function searchText(result: Result<Found>, call: Call): string[] {
   if (result.files.length === 0) return ["Nothing found.", ...filesText(result, call, () => [])];
+  const hasContext = Boolean(call.args.context_lines);
   return filesText(result, call, ({ path, rev, lines, match_count, matches, ...rest }, index) => {
     if (!matches) {
       const columns = index === 0 ? [`path rev ${lines === undefined ? "matches" : "lines"}`] : [];
@@ -43,18 +47,29 @@ export function searchText(result: Result<Found>, call: Call): string[] {
     }
     const isEvident = match_count === matches.filter(({ context }) => !context).length;
     const count = isEvident ? "" : `, ${match_count} matches in all`;
-    const hasContext = matches.some(({ context }) => context);
-    const listed = matches.flatMap((match, at) => {
-      const apart = hasContext && at > 0 && match.line !== (matches[at - 1]?.line ?? 0) + 1;
-      return apart ? ["--", matchText(match)] : [matchText(match)];
-    });
-    return [...facts(rest, `${word(path)} rev ${rev}${count}`), ...listed];
+    return [...facts(rest, `${word(path)} rev ${rev}${count}`), ...(hasContext ? passages : loneLines)(matches)];
   });
 }
 
-function matchText({ line, text, context, kind, in: parent }: Match): string {
-  const role = kind ? ` ${kind}${parent ? ` in ${word(parent)}` : ""}` : "";
-  return `${line}${role}${context ? "-" : ":"}${text}`;
+function passages(matches: Match[]): string[] {
+  return matches.flatMap((match, at) => {
+    const apart = at > 0 && match.line !== (matches[at - 1]?.line ?? 0) + 1;
+    const line = `${match.line}${roleOf(match)}${match.context ? "-" : ":"}${match.text}`;
+    return apart ? ["--", line] : [line];
+  });
+}
+
+/** Lines that are the same show once, with all their numbers. Nothing is left out, so an edit can be exact. */
+function loneLines(matches: Match[]): string[] {
+  const alike = Map.groupBy(matches, (match) => {
+    const indent = LONG_INDENT.exec(match.text)?.[0].length ?? 0;
+    return `${indent > 0 ? `+${indent}` : ""}${roleOf(match)}:${match.text.slice(indent)}`;
+  });
+  return Array.from(alike, ([shown, same]) => same.map(({ line }) => line).join(",") + shown);
+}
+
+function roleOf({ kind, in: parent }: Match): string {
+  return kind ? ` ${kind}${parent ? ` in ${word(parent)}` : ""}` : "";
 }
 
 interface Excerpt {
