@@ -5,9 +5,8 @@ import { auditPass, rowsOf, targetAt } from "../support/operations.ts";
 import { useService } from "../support/service.ts";
 import { newVisitor, revertForm, type Visitor, visitorOf } from "./support.ts";
 
-// The routes are imported only to be listed. These modules load in workerd alone, where the requests run.
+// The routes are imported only to be listed. This module loads in workerd alone, where the requests run.
 vi.mock("@cloudflare/workers-oauth-provider", () => ({}));
-vi.mock("../../src/discovery/discover.ts", () => ({}));
 
 const service = useService();
 

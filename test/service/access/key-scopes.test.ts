@@ -13,8 +13,7 @@ import { commit, rowsOf } from "../../support/operations.ts";
 import { type Agent, useService } from "../../support/service.ts";
 import { type File, ROUTE_ROWS, ROUTES_WITHOUT_ROWS, type RouteCall, TOOL_ROWS } from "./scope-rows.ts";
 
-// The app is imported only to list its routes, and these two load nowhere but in workerd.
-vi.mock("../../../src/discovery/discover.ts", () => ({}));
+// The app is imported only to list its routes, and this loads nowhere but in workerd.
 vi.mock("@cloudflare/workers-oauth-provider", () => ({}));
 
 const service = useService();
