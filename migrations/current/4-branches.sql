@@ -1,12 +1,15 @@
+-- A file that the branch created has no base.
+create function differs_from_base(p_hash text, p_placement jsonb, p_base jsonb) returns boolean language sql immutable
+return case when coalesce(p_base -> 'placement' -> 'deleted' = 'true', true) then p_placement -> 'deleted' = 'false'
+            else (p_hash, p_placement) is distinct from (p_base ->> 'hash', p_base -> 'placement') end;
+
 -- The files that a branch has written, each beside its origin at the branch's base.
 create function branch_files(p_store text)
 returns table (target_file_id uuid, version integer, hash text, bytes integer, placement jsonb, origin_id uuid,
                base jsonb, conflict jsonb, differs boolean)
 language sql stable as $$
   select t.target_file_id, t.version, t.current_hash, octet_length(t.current_content), placement_of(t), c.origin_id,
-         c.base, c.conflict,
-         case when coalesce(c.base -> 'placement' -> 'deleted' = 'true', true) then not t.deleted
-              else (t.current_hash, placement_of(t)) is distinct from (c.base ->> 'hash', c.base -> 'placement') end
+         c.base, c.conflict, differs_from_base(t.current_hash, placement_of(t), c.base)
     from cloud_target_files t
     left join lateral (select * from branch_copies c where c.target_file_id = t.target_file_id limit 1) c on true
    -- Each half has an index of its own.
@@ -196,15 +199,22 @@ begin
   end if;
 end $$;
 
-create function branch_is_within(p_store text, p_max_files integer, p_max_bytes integer) returns boolean
+-- A dry run gives in `p_planned` what it would change of each file.
+create function branch_is_within(p_store text, p_limits jsonb, p_planned jsonb default '[]') returns boolean
 language plpgsql stable security definer set search_path = public, pg_temp as $$
 begin
   return (
-    select count(*) <= p_max_files
+    select count(*) <= (p_limits -> 'files')::integer
        and coalesce(sum(case when placement -> 'deleted' = 'false' then bytes else 0 end
                         + case when base -> 'placement' -> 'deleted' = 'false' then (base -> 'bytes')::integer else 0 end), 0)
-           <= p_max_bytes
-      from branch_files(p_store) where differs);
+           <= (p_limits -> 'bytes')::integer
+      from (select coalesce(p.hash, f.hash) as hash, coalesce(p.bytes, f.bytes) as bytes,
+                   coalesce(p.placement, f.placement) as placement, coalesce(p.base, f.base) as base
+              from branch_files(p_store) f
+              full join jsonb_to_recordset(p_planned)
+                     p (target_file_id uuid, hash text, bytes integer, placement jsonb, base jsonb)
+             using (target_file_id)) file
+     where differs_from_base(hash, placement, base));
 end $$;
 
 -- Opens or changes the branch, once the changeset's files are written. Returns it as it then is.
@@ -230,8 +240,7 @@ begin
 
   select * into v_branch from branches where store = v_store;
   if v_advances then
-    -- The same as LIMITS.branchFiles and LIMITS.branchBytes.
-    if not branch_is_within(v_store, 256, 8 * 1024 * 1024) then
+    if not branch_is_within(v_store, p_changeset -> 'branch_limits') then
       raise 'the branch is too large' using errcode = 'PD423';
     end if;
     v_branch.position := v_branch.position + 1;

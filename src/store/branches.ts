@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { LIMITS } from "../core/limits.ts";
 import { placementSchema } from "../core/tree/target.ts";
 import type { Db } from "./database.ts";
 import { asUuid, timestamp, valueRow } from "./rows.ts";
@@ -55,7 +56,7 @@ const conflict = z.object({
   /** How many lines like each conflict marker the text has without those that updates wrote. */
   legal_markers: z.int().array().optional(),
   /** A conflict that has no markers, and the position of the update that met it. */
-  kind: z.enum(["delete", "move", "path"]).optional(),
+  kind: z.enum(["delete", "move", "path", "duplicate"]).optional(),
   position: z.int().optional(),
 });
 export type StoredConflict = z.infer<typeof conflict>;
@@ -154,7 +155,7 @@ export function loadBranchFiles(db: Db, store: string, mainPosition: number): Pr
   return db.query(valueRow(branchFile), "select files_to_merge($1, $2) as value", [store, mainPosition]);
 }
 
-const rival = z.object({
+const fileInTheWay = z.object({
   target_file_id: z.string(),
   version: z.int(),
   placement: placementSchema,
@@ -162,12 +163,17 @@ const rival = z.object({
   /** Whether main created it after the branch's base. */
   is_new: z.boolean(),
 });
-export type Rival = z.infer<typeof rival>;
+export type FileInTheWay = z.infer<typeof fileInTheWay>;
 
 /** The files that main has at, above or below these paths, at a position, and of which the branch has no copy. */
-export function findRivals(db: Db, store: string, mainPosition: number, paths: string[]): Promise<Rival[]> {
+export function findFilesInTheWay(
+  db: Db,
+  store: string,
+  mainPosition: number,
+  paths: string[],
+): Promise<FileInTheWay[]> {
   return db.query(
-    valueRow(rival),
+    valueRow(fileInTheWay),
     `select file || jsonb_build_object('is_new', not exists (select from file_at(id, view_sequence($1, null)))) as value
        from jsonb_array_elements(view_occupants($1, sequence_at(main_of($1), $2), $3)) file,
             lateral (select (file ->> 'target_file_id')::uuid as id) named
@@ -185,4 +191,17 @@ export function listIntents(db: Db, store: string, limit: number): Promise<strin
       group by intent order by min(position) limit $2`,
     [store, limit],
   );
+}
+
+/** How far a branch may differ from its base. Postgres checks it, since the target tools do not load the branch. */
+export const BRANCH_LIMITS = { files: LIMITS.branchFiles, bytes: LIMITS.branchBytes };
+
+/** What a changeset would change of one of a branch's files. */
+export type PlannedBranchFile = Partial<Pick<BranchFile, "target_file_id" | "hash" | "bytes" | "placement" | "base">>;
+
+/** Whether the branch would be within its limits of size after these changes. */
+export async function branchIsWithin(db: Db, store: string, planned: PlannedBranchFile[]): Promise<boolean> {
+  const text = "select branch_is_within($1, $2, $3) as value";
+  const values = [store, JSON.stringify(BRANCH_LIMITS), JSON.stringify(planned)];
+  return (await db.query(valueRow(z.boolean()), text, values))[0] === true;
 }

@@ -1,6 +1,6 @@
 import type { LedgerFact } from "../core/record/facts.ts";
 import type { Placement } from "../core/tree/target.ts";
-import type { BranchWrite } from "./branches.ts";
+import { BRANCH_LIMITS, type BranchWrite } from "./branches.ts";
 import type { Db } from "./database.ts";
 import { encodeLoad, type LoadRequest, type LoadResult, loadRow, parseLoad, type RequestKey } from "./load.ts";
 import { LongText } from "./long-text.ts";
@@ -119,12 +119,13 @@ export async function commitChangeset(
     imported: imported && { ...imported, content: undefined },
     attempt: attempt && { ...attempt, pdcp_content: undefined, cuts: undefined },
   }));
+  const heading = LongText.json({ ...changeset, branch_limits: BRANCH_LIMITS });
   const rows = await db.query(
     loadRow,
     `select item, content
        from commit_changeset(from_base64($2)::jsonb, from_base64($3)::jsonb, from_base64($4)::jsonb, $1,
                              array[${texts.map((_, index) => `$${index + 5}`)}]::text[])`,
-    [lockTimeoutMs, LongText.json(changeset), LongText.json(described), LongText.of(encodeLoad(reload)), ...texts],
+    [lockTimeoutMs, heading, LongText.json(described), LongText.of(encodeLoad(reload)), ...texts],
   );
   // Only a word from Postgres counts: an empty answer must never pass for a commit.
   if (rows[0]?.item !== "written") return { written: false, fresh: parseLoad(rows) };

@@ -5,6 +5,9 @@ import { sequenceNumber, timestamp, valueRow } from "./rows.ts";
 const rival = z.object({
   changeset_id: z.string(),
   changeset_sequence: sequenceNumber,
+  /** Main, or a branch's store. */
+  project: z.string().nullable(),
+  tool: z.string(),
   key_name: z.string(),
   /** Null if it was erased, or reaches outside the caller's scope. */
   intent: z.string().nullable(),
@@ -20,7 +23,8 @@ export type Rival = z.infer<typeof rival>;
 export function findRivals(db: Db, ids: string[]): Promise<Rival[]> {
   return db.query(
     rival,
-    `select changeset_id, changeset_sequence, key_name, intent, created_at, standing_revert(changeset_id) as reverted_by,
+    `select changeset_id, changeset_sequence, project, tool, key_name, intent, created_at,
+            standing_revert(changeset_id) as reverted_by,
             to_json(array(select reverted_by from reverts r where r.changeset_id = c.changeset_id)) as named_by
        from visible_changesets c where changeset_id = any ($1::uuid[]) order by changeset_sequence desc`,
     [ids],

@@ -14,6 +14,7 @@ const CAUSES: Record<Conflict["kind"], string> = {
   delete: "One side deleted it, and the other changed it.",
   move: "The sides moved it to different paths.",
   path: "Each side has something else at this path.",
+  duplicate: "The sides together give one name twice.",
   syntax: "It would not parse.",
 };
 

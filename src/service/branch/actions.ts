@@ -6,8 +6,8 @@ import type { State } from "../commit/state.ts";
 import { brokenBranchRule } from "../failures.ts";
 import { openView, viewNameOf } from "../project/view.ts";
 import { positionConflict, runAttempt, type Verdict } from "../project/write/attempt.ts";
+import { type BranchName, branchTurn, guardOf, ownerFailure, storeOfNoBranch } from "../project/write/branch-writes.ts";
 import { withAuthors } from "../project/write/rivals.ts";
-import { type BranchName, branchTurn, guardOf, ownerFailure, storeOfNoBranch } from "../project/write/workspace.ts";
 import { type Failure, failure, invalidArgument, isFailure, type Reply } from "../replies.ts";
 import type { Conflict } from "./conflicts.ts";
 import { type BranchCursor, branchNotFound, diffBranch, listBranches } from "./describe.ts";
@@ -52,7 +52,8 @@ const WRITES: Record<
 > = {
   update: ({ caller, request, branch, mainPosition, changesetId }) => {
     const { update_to: base = mainPosition } = request;
-    if (base >= branch.base_position && base <= mainPosition) return planUpdate(caller, branch, base, changesetId);
+    if (base >= branch.base_position && base <= mainPosition)
+      return planUpdate(caller, branch, base, changesetId, request.keep);
     return { reply: invalidArgument(`update_to: Send a position from ${branch.base_position} to ${mainPosition}.`) };
   },
   merge,

@@ -1,19 +1,27 @@
 import { firstSurplusMarker, type MarkerLabels } from "../../core/change/markers.ts";
 import { MAIN } from "../../core/tree/branch-names.ts";
 import type { Branch, BranchFile } from "../../store/branches.ts";
+import type { Caller } from "../caller.ts";
+import { load } from "../commit/state.ts";
 import { leadingItems } from "../reply-size.ts";
 
 const CONFLICT_BYTES = 8 * 1024;
 
 /**
  * `text`: both sides changed the same lines. `delete`: one deleted what the other changed or moved. `move`: they moved
- * it to different paths. `path`: each has another file there. `syntax`: the merged text would not parse.
+ * it to different paths. `path`: each has another file there. `duplicate`: together they give `name` twice.
+ * `syntax`: the merged text would not parse.
  */
 export interface Conflict {
   path: string;
   line: number | null;
-  kind: "text" | "delete" | "move" | "path" | "syntax";
+  kind: "text" | "delete" | "move" | "path" | "duplicate" | "syntax";
+  name?: string;
 }
+
+export const SETTLE_ADVICE =
+  "Commit each text conflict's file without its markers. For the other kinds, commit the file as it should be, " +
+  "or list its path in keep to take it as this branch has it.";
 
 export function conflictFields(all: Conflict[]): object {
   const conflicts = leadingItems(all, CONFLICT_BYTES);
@@ -24,7 +32,22 @@ export function labelsOf(branch: Branch): MarkerLabels {
   return { ours: branch.name, theirs: MAIN };
 }
 
-/** What an update left in a file that nobody has settled since. `text` is needed if it wrote markers. */
+/** What updates left in these files, and nobody has settled since, by a commit or by a path in `keep`. */
+export async function findUnresolved(
+  caller: Caller,
+  branch: Branch,
+  files: BranchFile[],
+  keep: string[],
+): Promise<Conflict[]> {
+  const marked = files.filter(({ conflict }) => conflict?.legal_markers);
+  const wanted = marked.map(({ target_file_id: id, version }) => ({ id, version }));
+  const targets = wanted.length > 0 ? (await load(caller, { targets: wanted })).targets : [];
+  return files.flatMap((file) =>
+    unresolvedIn(branch, file, targets[marked.indexOf(file)]?.text, keep.includes(file.placement.path)),
+  );
+}
+
+/** The same for one file. `text` is needed if an update wrote markers. */
 export function unresolvedIn(branch: Branch, file: BranchFile, text: string | undefined, kept: boolean): Conflict[] {
   const { path, deleted } = file.placement;
   const { kind, legal_markers } = file.conflict ?? {};

@@ -8,11 +8,11 @@ import { storableText } from "../names.ts";
 import { netDiffPage } from "../project/net-diff.ts";
 import { unknownProject } from "../project/projects.ts";
 import { openView } from "../project/view.ts";
-import type { BranchName } from "../project/write/workspace.ts";
+import type { BranchName } from "../project/write/branch-writes.ts";
 import { type Failure, failure, isFailure, type Reply } from "../replies.ts";
 import { leadingItems } from "../reply-size.ts";
 import type { Conflict } from "./conflicts.ts";
-import { planMerge } from "./merge.ts";
+import { previewMerge } from "./merge.ts";
 import { advanceQueue } from "./queue.ts";
 
 const BRANCHES_PER_PAGE = 100;
@@ -106,8 +106,8 @@ async function reviewOf(caller: Caller, { review }: Branch): Promise<object | nu
 }
 
 /** What a merge would meet now, among the files that the caller sees. */
-export async function conflictsOf(caller: Caller, branch: ListedBranch): Promise<Conflict[]> {
+async function conflictsOf(caller: Caller, branch: ListedBranch): Promise<Conflict[]> {
   if (branch.closed) return [];
-  const { reply } = await planMerge(caller, branch, branch.main_position, crypto.randomUUID(), {});
+  const reply = await previewMerge(caller, branch, branch.main_position);
   return isFailure(reply) ? ((reply.conflicts ?? []) as Conflict[]) : [];
 }

@@ -2,24 +2,22 @@ import { formatRev } from "../../core/change/rev.ts";
 import { LIMITS } from "../../core/limits.ts";
 import { headOf } from "../../core/text/offsets.ts";
 import { mergePlacement, twinPlacement } from "../../core/tree/merge-placement.ts";
-import { pathClaimer } from "../../core/tree/path-clashes.ts";
-import type { Placement } from "../../core/tree/target.ts";
-import { samePlacement } from "../../core/tree/target.ts";
+import { type Placement, samePlacement } from "../../core/tree/target.ts";
 import { type Branch, type BranchFile, type CopyLink, listIntents, loadBranchFiles } from "../../store/branches.ts";
-import type { Occupant } from "../../store/load.ts";
 import type { Caller } from "../caller.ts";
 import { load, type State, type Target } from "../commit/state.ts";
 import { outliner } from "../outlines.ts";
 import type { Verdict } from "../project/write/attempt.ts";
+import { guardOf } from "../project/write/branch-writes.ts";
 import { checkFiles, type FileToCheck } from "../project/write/check-files.ts";
 import { creation } from "../project/write/file-change.ts";
 import { type FilePlan, type Planning, planEntry, refused } from "../project/write/plan-entry.ts";
 import { receiptOf } from "../project/write/receipts.ts";
 import { rejectionOf } from "../project/write/rejections.ts";
 import { nameRivals, type Obstructed } from "../project/write/rivals.ts";
-import { guardOf } from "../project/write/workspace.ts";
-import { type Failure, failure } from "../replies.ts";
-import { type Conflict, conflictFields, unresolvedIn } from "./conflicts.ts";
+import { type TakenPath, takenPaths } from "../project/write/taken-paths.ts";
+import { type Failure, failure, type Reply } from "../replies.ts";
+import { type Conflict, conflictFields, findUnresolved, SETTLE_ADVICE } from "./conflicts.ts";
 
 const INTENTS_JOINED = 100;
 const UPDATE_ADVICE = "Use the action update, settle what it lists, and merge again.";
@@ -33,7 +31,7 @@ export interface MergeOptions {
 /** One of the branch's files, with all that its merge is decided on. */
 interface Merging {
   file: BranchFile;
-  /** The branch's text, if it is needed. */
+  /** The branch's text, if it has changed that. */
   text: string | undefined;
   /** Main's file now or, for one that the branch created, its twin: another that main has at its path. */
   head: Target | undefined;
@@ -54,33 +52,28 @@ export async function planMerge(
   /** A plan that will not be committed cannot leave the check of retired names to Postgres. */
   lookUpNames: boolean = true,
 ): Promise<Verdict> {
-  const all = await loadBranchFiles(caller.db, branch.store, mainPosition);
-  const { mergings, main } = await loadSides(
-    caller,
-    branch,
-    all.filter(({ differs, conflict }) => differs || conflict),
-  );
-  const unresolved = mergings.flatMap(({ file, text }) =>
-    unresolvedIn(branch, file, text, keep.includes(file.placement.path)),
-  );
+  const files = await loadBranchFiles(caller.db, branch.store, mainPosition);
+  const unresolved = await findUnresolved(caller, branch, files, keep);
   if (unresolved.length > 0) return { reply: unresolvedFailure(unresolved) };
+  const changed = files.filter(({ differs }) => differs);
+  const { mergings, main } = await loadSides(caller, branch, changed);
 
   const planning = { db: caller.db, strict: false, verbatim: true, outline: outliner(caller) };
   const planned: (FileToCheck & Merging)[] = [];
   const failures: Obstructed[] = [];
-  for (const merging of mergings.filter(({ file }) => file.differs)) {
+  for (const merging of mergings) {
     const plan = await planFile(merging, planning);
     const allowSyntaxErrors = keep.includes(merging.file.placement.path);
-    const target = merging.file.base && merging.head;
-    if (plan.ok) planned.push({ ...merging, target: target ?? undefined, change: plan.change, allowSyntaxErrors });
+    const target = merging.file.base ? merging.head : undefined;
+    if (plan.ok) planned.push({ ...merging, target, change: plan.change, allowSyntaxErrors });
     else failures.push(...plan.failures);
   }
-  failures.push(...pathClashes(planned, main.occupants));
+  const changes = planned.map(({ change }) => change);
+  failures.push(...takenPaths(changes, main.occupants).map(pathConflict));
   const checking = { caller, source: branch.project, state: { ...main, lookUpNames }, outline: planning.outline };
   failures.push(...(await checkFiles(checking, planned, failures.length)));
   if (failures.length > 0) return { reply: await refusal(caller, failures) };
 
-  const changes = planned.map(({ change }) => change);
   const intent = message ?? (await defaultMessage(caller, branch));
   const set = { state: "merged" as const, message: intent, merge_changeset_id: changesetId };
   return {
@@ -94,14 +87,24 @@ export async function planMerge(
   };
 }
 
+/** What a merge would answer now. */
+export async function previewMerge(
+  caller: Caller,
+  branch: Branch,
+  mainPosition: number,
+  options: MergeOptions = {},
+): Promise<Reply> {
+  return (await planMerge(caller, branch, mainPosition, crypto.randomUUID(), options)).reply;
+}
+
 async function loadSides(
   caller: Caller,
   branch: Branch,
   files: BranchFile[],
 ): Promise<{ mergings: Merging[]; main: State }> {
   const hasNewText = ({ placement, hash, base }: BranchFile): boolean => !placement.deleted && hash !== base?.hash;
-  const written = files.filter((file) => hasNewText(file) || file.conflict?.legal_markers);
-  const copies = files.flatMap((file) => (file.differs && file.origin_id ? [{ file, id: file.origin_id }] : []));
+  const written = files.filter(hasNewText);
+  const copies = files.flatMap((file) => (file.origin_id ? [{ file, id: file.origin_id }] : []));
   const placed = files.filter(
     ({ placement, base }) => !placement.deleted && (placement.path !== base?.placement.path || base.placement.deleted),
   );
@@ -167,17 +170,10 @@ function planPlacement(head: Target, placement: Placement, planning: Planning): 
   return planEntry(head, { path: placement.path, rev: formatRev(head.version, head.hash), pin }, placement, planning);
 }
 
-function pathClashes(planned: FileToCheck[], occupants: Occupant[]): Obstructed[] {
-  const placed = planned.flatMap(({ change: { write } }) => (write.placement ? [write] : []));
-  const staying = occupants.filter((file) => !placed.some((write) => write.target_file_id === file.target_file_id));
-  const claim = pathClaimer(staying.map(({ path }) => path));
-  return placed.flatMap(({ path, placement }) => {
-    const clash = placement?.deleted ? undefined : claim(path);
-    if (!clash) return [];
-    const changeset_id = staying.find((file) => file.path === clash.obstacle)?.changeset_id ?? undefined;
-    const failure_detail = `Main's ${JSON.stringify(clash.obstacle)} is in the way.`;
-    return [{ path, code: "conflict", kind: "path", failure_detail, changeset_id }];
-  });
+function pathConflict({ path, obstacle, inTheWay }: TakenPath): Obstructed {
+  const changeset_id = inTheWay.find((file) => file.path === obstacle)?.changeset_id ?? undefined;
+  const failure_detail = `Main's ${JSON.stringify(obstacle)} is in the way.`;
+  return { path, code: "conflict", kind: "path", failure_detail, changeset_id };
 }
 
 /** So that erasing the new file of main takes the branch's with it. */
@@ -193,21 +189,14 @@ export async function defaultMessage(caller: Caller, branch: Branch): Promise<st
 }
 
 function unresolvedFailure(conflicts: Conflict[]): Failure {
-  const detail =
-    "An update left the conflicts listed. Commit each text conflict's file without its markers. For the other kinds, " +
-    "commit the file as it should be, or list its path in keep to take this branch's side.";
+  const detail = `An update left the conflicts listed. ${SETTLE_ADVICE}`;
   return failure("rejected", "unresolved_conflict", detail, conflictFields(conflicts));
 }
 
 /** A commit's advice, to read again and resend, does not fit a merge. */
 async function refusal(caller: Caller, failures: Obstructed[]): Promise<Failure> {
   // What a key cannot see, it cannot call a conflict.
-  const seen = failures.filter(({ code }) => code !== "outside_key_scope");
-  const conflicts = seen.map(({ path, code, kind, line, current_line }) => ({
-    path,
-    line: line ?? current_line ?? null,
-    kind: kind ?? (code === "syntax_broken" ? "syntax" : "text"),
-  })) as Conflict[];
+  const conflicts = failures.filter(({ code }) => code !== "outside_key_scope").map(conflictOf);
   const advised = failures.map((each) => {
     if (each.code === "syntax_broken") {
       const failure_detail = `The merged file would not parse, at line ${each.line}. Use the action update and mend it or, if the parser is wrong, list its path in keep.`;
@@ -218,4 +207,9 @@ async function refusal(caller: Caller, failures: Obstructed[]): Promise<Failure>
     return { ...each, failure_detail: `${cause} ${UPDATE_ADVICE}` };
   });
   return { ...rejectionOf(await nameRivals(caller, advised)), ...conflictFields(conflicts) };
+}
+
+function conflictOf({ path, code, kind, name, line, current_line }: Obstructed): Conflict {
+  const otherKind = code === "syntax_broken" ? "syntax" : name ? "duplicate" : "text";
+  return { path, line: line ?? current_line ?? null, kind: kind ?? otherKind, name } as Conflict;
 }

@@ -6,10 +6,10 @@ import type { Caller } from "../caller.ts";
 import { describeError, failureOf } from "../failures.ts";
 import { log } from "../log.ts";
 import { runAttempt, type Verdict } from "../project/write/attempt.ts";
-import { branchTurn, guardOf } from "../project/write/workspace.ts";
+import { branchTurn, guardOf } from "../project/write/branch-writes.ts";
 import { type Failure, failure, isFailure, type Reply } from "../replies.ts";
 import type { Conflict } from "./conflicts.ts";
-import { mergeTurn, planMerge } from "./merge.ts";
+import { mergeTurn, planMerge, previewMerge } from "./merge.ts";
 import { planUpdate } from "./update.ts";
 
 const MAX_TRIES = 3;
@@ -107,10 +107,11 @@ async function startTry(turn: Turn): Promise<Progress> {
   if (branch.base_position === main_position) return restate(db, branch, { approval: tryAt(branch.position) });
 
   return attempt(turn, "update", async (changesetId) => {
-    // An update alone would not see that the two sides together break a file, or define a name twice.
-    const merge = await planMerge(approver, branch, main_position, crypto.randomUUID(), await mergeOptions(turn));
-    if (isFailure(merge.reply)) return merge;
-    const update = await planUpdate(approver, branch, main_position, changesetId);
+    const { keep } = await mergeOptions(turn);
+    // An update alone would not see that the two sides together break a file.
+    const preview = await previewMerge(approver, branch, main_position, { keep });
+    if (isFailure(preview)) return { reply: preview };
+    const update = await planUpdate(approver, branch, main_position, changesetId, keep);
     if (!update.contents) return update;
     const { conflicts } = update.reply as Reply & { conflicts: Conflict[] };
     if (conflicts.length > 0) return { reply: failure("rejected", "conflict", REVIEWS.conflict) };

@@ -1,109 +1,92 @@
 import { countMarkers, surplusMarkers } from "../../core/change/markers.ts";
 import { mergeTexts } from "../../core/change/merge.ts";
-import type { Splice } from "../../core/change/splice.ts";
+import { diffTexts } from "../../core/change/narrow.ts";
 import { sha256 } from "../../core/text/hash.ts";
 import { utf8Length } from "../../core/text/offsets.ts";
-import { blockedMoves, mergePlacement, twinPlacement } from "../../core/tree/merge-placement.ts";
-import type { Placement } from "../../core/tree/target.ts";
 import { samePlacement } from "../../core/tree/target.ts";
-import {
-  type Branch,
-  type BranchFile,
-  type CopyLink,
-  findRivals,
-  loadBranchFiles,
-  type Rival,
-  type StoredConflict,
-} from "../../store/branches.ts";
-import type { WantedTarget } from "../../store/load.ts";
+import { type Branch, type CopyLink, loadBranchFiles, type StoredConflict } from "../../store/branches.ts";
 import type { Caller } from "../caller.ts";
-import { load, type Target } from "../commit/state.ts";
+import { load, type State, type Target } from "../commit/state.ts";
 import { unchangedWrite } from "../commit/writes.ts";
+import type { EntryOutcome } from "../project/entry-failure.ts";
 import type { Verdict } from "../project/write/attempt.ts";
+import { copyOf, guardOf } from "../project/write/branch-writes.ts";
 import { alteration, type FileChange } from "../project/write/file-change.ts";
+import { findDuplicates } from "../project/write/name-checks.ts";
+import type { PlannedFile } from "../project/write/plan-entry.ts";
 import { receiptOf } from "../project/write/receipts.ts";
 import { rejectionOf } from "../project/write/rejections.ts";
-import { copyOf, guardOf } from "../project/write/workspace.ts";
 import { failure } from "../replies.ts";
-import { type Conflict, conflictFields, labelsOf } from "./conflicts.ts";
+import { type Conflict, conflictFields, findUnresolved, labelsOf, SETTLE_ADVICE, unresolvedIn } from "./conflicts.ts";
+import { arrange, type Meeting } from "./meetings.ts";
 
-/** One of the branch's files that main has changed since the base. */
-interface Meeting {
-  file: BranchFile;
-  /** Main's file, as it now is. */
-  theirs: Pick<Rival, "target_file_id" | "version" | "placement">;
-  placement: Placement;
-  conflict?: StoredConflict["kind"];
+/** The texts of a meeting. Two files that each side created have no base. */
+interface Sides {
+  base: Target | undefined;
+  ours: Target;
+  theirs: Target;
+}
+
+/** What the update makes of one of the branch's files. */
+interface MergedFile {
+  /** Undefined if it stays as it is. */
+  change: FileChange | undefined;
+  /** If both sides changed its text, and no markers were needed: the change as the name checks take it. */
+  joint?: PlannedFile;
+  link: CopyLink;
+  conflicts: Conflict[];
 }
 
 /**
  * Moves the branch's base to `mainPosition`. The files that the branch has not written follow by themselves, so only
- * its own are merged. A conflict does not stop it.
+ * its own are merged. A conflict does not stop it. `keep` silences those of earlier updates, as it does in a merge.
  */
 export async function planUpdate(
   caller: Caller,
   branch: Branch,
   mainPosition: number,
   changesetId: string,
+  keep: string[] = [],
 ): Promise<Verdict> {
   const heading = { base_position: mainPosition, behind: 0 };
-  if (branch.base_position === mainPosition) return { reply: { status: "ok", ...heading, conflicts: [] } };
   const files = await loadBranchFiles(caller.db, branch.store, mainPosition);
+  if (branch.base_position === mainPosition) {
+    return { reply: { status: "ok", ...heading, ...withAdvice(await findUnresolved(caller, branch, files, keep)) } };
+  }
   if (files.some(({ base, main }) => base && !main)) return outOfReach();
   const { meetings, displaced } = await arrange(caller, branch, mainPosition, files);
+  const loaded = await loadSides(caller, meetings, displaced);
+  if (!loaded) return outOfReach();
 
-  const versions = (wanted: WantedTarget[]): Promise<(Target | undefined)[]> =>
-    load(caller, { targets: wanted }).then(({ targets }) => targets);
-  const based = meetings.filter(({ file }) => file.base);
-  const [ours, bases, theirs] = await Promise.all([
-    versions(meetings.map(({ file }) => ({ id: file.target_file_id, version: file.version }))),
-    versions(based.map(({ file, theirs }) => ({ id: theirs.target_file_id, version: file.base?.version }))),
-    versions(
-      [...meetings.map((each) => each.theirs), ...displaced].map(({ target_file_id: id, version }) => ({
-        id,
-        version,
-      })),
-    ),
-  ]);
-  if ([...ours, ...bases, ...theirs].includes(undefined)) return outOfReach();
-
-  const position = branch.position + 1;
-  const changes: FileChange[] = [];
-  const conflicts: Conflict[] = [];
-  const copies: CopyLink[] = [];
-  for (const [index, meeting] of meetings.entries()) {
-    const sides = { base: bases[based.indexOf(meeting)], ours: ours[index] as Target, theirs: theirs[index] as Target };
-    const merged = mergeFile(branch, meeting, sides, position);
-    conflicts.push(...merged.conflicts);
-    copies.push(merged.link);
-    if (!merged.splices && samePlacement(meeting.placement, meeting.file.placement)) continue;
-    const altered = alteration(sides.ours, meeting.placement, merged.splices);
-    if (!altered.ok) return { reply: rejectionOf([altered.failure]) };
-    changes.push(altered.change);
+  const merged: MergedFile[] = [];
+  for (const [meeting, sides] of loaded.sides) {
+    const outcome = mergeFile(branch, meeting, sides, keep);
+    if (!outcome.ok) return { reply: rejectionOf([outcome.failure]) };
+    merged.push(outcome);
   }
-
+  await addDuplicates(caller, branch, merged);
+  const changes = merged.flatMap(({ change }) => change ?? []);
   // The branch's file keeps the path for now, so the branch holds main's as deleted.
   const hidden = displaced.map(({ placement, changeset_id }, index) => {
-    const origin = { ...(theirs[meetings.length + index] as Target), placement };
+    const origin = { ...(loaded.displaced[index] as Target), placement };
     return copyOf(origin, branch.store, changeset_id ?? changesetId, { ...placement, deleted: true });
   });
-  for (const { link, write } of hidden) {
-    conflicts.push({ path: write.path, line: null, kind: "path" });
-    copies.push({ ...link, conflict: { kind: "path", position } });
-  }
+  const unmet = files.filter((file) => !meetings.some((meeting) => meeting.file === file));
+  const conflicts = [
+    ...merged.flatMap((file) => file.conflicts),
+    ...hidden.map(({ write }): Conflict => ({ path: write.path, line: null, kind: "path" })),
+    ...(await findUnresolved(caller, branch, unmet, keep)),
+  ];
+  const copies = [
+    ...merged.map(({ link }) => link),
+    ...hidden.map(({ link }) => ({ ...link, conflict: metNow(branch, "path") })),
+  ];
   const writes = [
     ...hidden.flatMap(({ write, target }) => [write, unchangedWrite(target)]),
     ...changes.map(({ write }) => write),
   ];
   return {
-    reply: {
-      status: "accepted",
-      state: "open",
-      ...heading,
-      ...conflictFields(conflicts),
-      ...advice(conflicts),
-      ...receiptOf(changes),
-    },
+    reply: { status: "accepted", state: "open", ...heading, ...withAdvice(conflicts), ...receiptOf(changes) },
     intent: `Update ${branch.name} from main`,
     contents: {
       project: branch.store,
@@ -113,49 +96,31 @@ export async function planUpdate(
   };
 }
 
-/** Where each file ends up, and the files of main that must give way because the branch has their path. */
-async function arrange(
+/** Undefined if the key cannot have one of the texts. */
+async function loadSides(
   caller: Caller,
-  branch: Branch,
-  mainPosition: number,
-  files: BranchFile[],
-): Promise<{ meetings: Meeting[]; displaced: Rival[] }> {
-  const meetings = new Map<BranchFile, Meeting>();
-  for (const file of files) {
-    const { origin_id, base, main } = file;
-    if (!origin_id || !base || !main) continue;
-    if (main.version === base.version && samePlacement(main.placement, base.placement)) continue;
-    meetings.set(file, { file, theirs: { ...main, target_file_id: origin_id }, ...mergePlacement(base, file, main) });
-  }
-
-  const livePath = ({ path, deleted }: Placement): string | undefined => (deleted ? undefined : path);
-  const pathAfter = (file: BranchFile): string | undefined => livePath((meetings.get(file) ?? file).placement);
-  for (const { file } of blockedMoves(
-    files.map((file) => ({ file, from: livePath(file.placement), to: pathAfter(file) })),
-  )) {
-    const { path, deleted } = file.placement;
-    const meeting = meetings.get(file) as Meeting;
-    meetings.set(file, { ...meeting, placement: { ...meeting.placement, path, deleted }, conflict: "path" });
-  }
-
-  const paths = files.flatMap((file) => pathAfter(file) ?? []);
-  const displaced: Rival[] = [];
-  for (const rival of await findRivals(caller.db, branch.store, mainPosition, paths)) {
-    // Both sides created it: from here on it is one file.
-    const twin = files.find((file) => rival.is_new && !file.origin_id && pathAfter(file) === rival.placement.path);
-    if (twin)
-      meetings.set(twin, { file: twin, theirs: rival, placement: twinPlacement(twin.placement, rival.placement) });
-    else displaced.push(rival);
-  }
-  return { meetings: [...meetings.values()], displaced };
+  meetings: Meeting[],
+  displaced: Meeting["theirs"][],
+): Promise<{ sides: [Meeting, Sides][]; displaced: State["targets"] } | undefined> {
+  const versionsOf = async (files: { target_file_id: string; version?: number }[]): Promise<State["targets"]> =>
+    (await load(caller, { targets: files.map(({ target_file_id: id, version }) => ({ id, version })) })).targets;
+  const based = meetings.filter(({ file }) => file.base);
+  const [ours, bases, theirs] = await Promise.all([
+    versionsOf(meetings.map(({ file }) => file)),
+    versionsOf(based.map(({ file, theirs }) => ({ ...theirs, version: file.base?.version }))),
+    versionsOf([...meetings.map((meeting) => meeting.theirs), ...displaced]),
+  ]);
+  if ([...ours, ...bases, ...theirs].includes(undefined)) return undefined;
+  const sides = meetings.map((meeting, index): [Meeting, Sides] => [
+    meeting,
+    { base: bases[based.indexOf(meeting)], ours: ours[index] as Target, theirs: theirs[index] as Target },
+  ]);
+  return { sides, displaced: theirs.slice(meetings.length) };
 }
 
-function mergeFile(
-  branch: Branch,
-  { file, theirs: origin, placement, conflict: kind }: Meeting,
-  { base, ours, theirs }: { base: Target | undefined; ours: Target; theirs: Target },
-  position: number,
-): { splices: Splice[] | undefined; link: CopyLink; conflicts: Conflict[] } {
+function mergeFile(branch: Branch, meeting: Meeting, sides: Sides, keep: string[]): EntryOutcome<MergedFile> {
+  const { file, placement, conflict: kind } = meeting;
+  const { base, ours, theirs } = sides;
   const labels = labelsOf(branch);
   // Against an empty base, two new files would be two insertions at one point, and both would land.
   const baseText = base?.text ?? `${sha256(ours.hash + theirs.hash)}\n`;
@@ -169,34 +134,59 @@ function mergeFile(
   const unsettled = surplusMarkers(ours.text, labels, earlier.legal_markers);
   // Also once they are gone, since a revert can bring them back.
   const hasMarkers = marked.length > 0 || earlier.legal_markers !== undefined;
-  const legal_markers = countMarkers(merge.text, labels).map(
-    (count, index) => count - marked.length - (unsettled[index] ?? 0),
-  );
-  const conflict = { ...(kind ? { kind, position } : earlier), legal_markers: hasMarkers ? legal_markers : undefined };
+  const legal = countMarkers(merge.text, labels).map((count, index) => count - marked.length - (unsettled[index] ?? 0));
+  const carried = { ...earlier, legal_markers: hasMarkers ? legal : undefined };
   const { version, hash, text } = theirs;
-  const { path } = placement;
-  return {
-    splices: merge.text === ours.text ? undefined : merge.change,
-    link: {
-      target_file_id: file.target_file_id,
-      origin_id: theirs.id,
-      base: { version, hash, bytes: utf8Length(text), placement: origin.placement },
-      conflict,
-    },
-    conflicts: [
-      ...marked.map(({ line }): Conflict => ({ path, line, kind: "text" })),
-      ...(kind ? [{ path, line: null, kind }] : []),
-    ],
+  const link = {
+    target_file_id: file.target_file_id,
+    origin_id: theirs.id,
+    base: { version, hash, bytes: utf8Length(text), placement: meeting.theirs.placement },
+    conflict: { ...carried, ...(kind && metNow(branch, kind)) },
   };
+
+  const { path } = placement;
+  const met = marked.map(({ line }): Conflict => ({ path, line, kind: "text" }));
+  if (kind) met.push({ path, line: null, kind });
+  const kept = keep.includes(file.placement.path);
+  const left = unresolvedIn(branch, { ...file, placement, conflict: carried }, merge.text, kept);
+  const conflicts = [
+    ...met,
+    ...left.filter((old) => !met.some((each) => each.kind === old.kind && each.line === old.line)),
+  ];
+
+  const splices = merge.text === ours.text ? undefined : merge.change;
+  if (!splices && samePlacement(placement, file.placement)) return { ok: true, change: undefined, link, conflicts };
+  const altered = alteration(ours, placement, splices);
+  if (!altered.ok) return altered;
+  const isJoint = splices && base && ours.hash !== base.hash && marked.length === 0 && !placement.deleted;
+  const { change } = altered;
+  return { ok: true, change, link, conflicts, joint: isJoint ? withSides(change, base.text, sides) : undefined };
 }
 
-function advice(conflicts: Conflict[]): object {
-  if (conflicts.length === 0) return {};
-  return {
-    advice:
-      "Commit each text conflict's file without its markers. For the other kinds this branch's side stands: " +
-      "commit the file as it should be, or list its path in keep. Then use the action merge.",
-  };
+/** To the name checks, main's side is the change, and the branch's is what others had done since the base. */
+function withSides(change: FileChange, base: string, { ours, theirs }: Sides): PlannedFile {
+  const merged = { before: base, splices: diffTexts(base, ours.text) };
+  return { ...change, merged, alone: { base: theirs.text, change: [] } };
+}
+
+/** A name that the sides together give twice is a conflict without markers. */
+async function addDuplicates(caller: Caller, branch: Branch, files: MergedFile[]): Promise<void> {
+  const joint = files.flatMap((file) => file.joint ?? []);
+  for (const { planned, name, line } of await findDuplicates(caller, joint)) {
+    const { link, conflicts } = files.find((file) => file.joint === planned) as MergedFile;
+    link.conflict = { ...link.conflict, ...metNow(branch, "duplicate") };
+    conflicts.push({ path: planned.write.path, line, kind: "duplicate", name });
+  }
+}
+
+/** A commit after this update's position settles it. */
+function metNow(branch: Branch, kind: StoredConflict["kind"]): StoredConflict {
+  return { kind, position: branch.position + 1 };
+}
+
+function withAdvice(conflicts: Conflict[]): object {
+  const advice = conflicts.length > 0 ? `${SETTLE_ADVICE} Then use the action merge.` : undefined;
+  return { ...conflictFields(conflicts), advice };
 }
 
 /** Also what a race with an erasure looks like; the call can then be sent again. */

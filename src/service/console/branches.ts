@@ -10,7 +10,7 @@ import {
 import { findFailedAudits } from "../../store/file-audits.ts";
 import { listNetChanges, type NetChange, type Side } from "../../store/views.ts";
 import type { Conflict } from "../branch/conflicts.ts";
-import { planMerge } from "../branch/merge.ts";
+import { previewMerge } from "../branch/merge.ts";
 import type { Caller } from "../caller.ts";
 import { netDeltas } from "../project/net-diff.ts";
 import { isFailure } from "../replies.ts";
@@ -83,7 +83,7 @@ export interface Outlook {
 }
 
 export async function outlookOf(caller: Caller, branch: ListedBranch): Promise<Outlook> {
-  const { reply } = await planMerge(caller, branch, branch.main_position, crypto.randomUUID(), {});
+  const reply = await previewMerge(caller, branch, branch.main_position);
   if (!isFailure(reply)) {
     return { verdict: "clean", conflicts: [], conflictsOmitted: 0, warnings: warning.array().parse(reply.warnings) };
   }

@@ -55,7 +55,7 @@ export async function openView(
   }
   const [branch, closed] = latest?.closed ? [undefined, latest] : [latest, undefined];
   const source = { project: branch?.store ?? project, at };
-  const position = branch?.position ?? at ?? loaded.main_position;
+  const position = branch?.position ?? at ?? wanted.opens_at ?? loaded.main_position;
   return { ok: true, view: { ...loaded, name, source, position, branch, closed } };
 }
 

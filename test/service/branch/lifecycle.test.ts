@@ -182,7 +182,10 @@ test("names are git's, and a branch's size is bounded", async () => {
   await work.land(numbered(256, (n) => ({ path: `many/${n}`, content: "" })));
   expect((await work.commit(file, { branch: "work/inner" })).failure_detail).toContain("folder");
   expect(await work.commit(file)).toMatchObject({ code: "branch_too_large" });
-  await work.change("many/0", { delete: true });
+  expect(await work.commit(file, { dry_run: true })).toMatchObject({ code: "branch_too_large" });
+  const removal = { path: "many/0", rev: (await work.read("many/0")).rev, delete: true };
+  expect(await work.commit([...file, removal], { dry_run: true })).toMatchObject({ status: "preview" });
+  await work.land([removal]);
   await work.land(file);
   expect(await work.call("search", { at: 1 })).toMatchObject({ code: "invalid_argument" });
 });

@@ -79,7 +79,7 @@ test("main and its branches agree with a model that copies whole trees", { timeo
 
   async function update(branch: string, line: Line) {
     const { tree, marked, conflicted } = mergeTrees(line.base, line.tree, main.tree);
-    const reply = await project.call("branch", { action: "update", branch });
+    const reply = await project.call("branch", { action: "update", branch, keep: kept });
     expect(reply.conflicts?.length > 0, JSON.stringify(reply)).toBe(conflicted);
     for (const file of marked) {
       const { text, rev } = (await project.call("read", { branch, files: [{ path: file.path }] })).files[0];

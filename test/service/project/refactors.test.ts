@@ -200,7 +200,7 @@ describe("a glob commit that is overtaken", () => {
     expect(retries).toBe(expectedRetries);
   });
 
-  test.each(["main", "unopened"])("between its survey of %s and its load counts again", async (branch) => {
+  test("between its survey and its load counts again", async () => {
     const project = await newProject(service, NOTES);
     service.setInterceptor(async (request, run) => {
       const reply = await run();
@@ -209,7 +209,22 @@ describe("a glob commit that is overtaken", () => {
       await project.land([{ path: "e.txt", content: "old" }]);
       return reply;
     });
-    expect(await project.commit(renewal, { branch })).toMatchObject(MISCOUNTED);
+    expect(await project.commit(renewal)).toMatchObject(MISCOUNTED);
+  });
+
+  test("after each survey still opens a branch, on the main that it surveyed", async () => {
+    const project = await newProject(service, NOTES);
+    let rivals = 0;
+    service.setInterceptor(async (request, run) => {
+      const reply = await run();
+      if (request.queries.some(({ query }) => query.includes("as unfiltered")) && rivals < 3) {
+        await project.land([{ path: `e${rivals++}.txt`, content: "old" }]);
+      }
+      return reply;
+    });
+    expect(await project.commit(renewal, { branch: "work" })).toMatchObject({ opened: true, base_position: 1 });
+    service.setInterceptor(undefined);
+    expect(await project.call("search", { branch: "work", glob: "*.txt", text: "old" })).toMatchObject({ files: [] });
   });
 });
 

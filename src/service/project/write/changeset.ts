@@ -6,12 +6,13 @@ import type { Caller } from "../../caller.ts";
 import type { State } from "../../commit/state.ts";
 import { type PlannedWrite, unchangedWrite } from "../../commit/writes.ts";
 import { brokenBranchRule } from "../../failures.ts";
-import { type Failure, failure, isFailure, type Reply } from "../../replies.ts";
+import { type Failure, failure, type Outcome, type Reply } from "../../replies.ts";
 import { viewNameOf } from "../view.ts";
 import { positionConflict, runAttempt, type Verdict } from "./attempt.ts";
+import { branchTurn, storeOfNoBranch, wouldFit } from "./branch-writes.ts";
 import type { FileChange } from "./file-change.ts";
 import { receiptOf } from "./receipts.ts";
-import { branchTurn, onBranch, onMain, storeOfNoBranch, type Workspace } from "./workspace.ts";
+import { onBranch, onMain, type Workspace } from "./workspace.ts";
 
 /** What `commit` and `revert` have in common. */
 export interface ChangesetRequest {
@@ -22,15 +23,17 @@ export interface ChangesetRequest {
   dry_run?: boolean;
   expected_position?: number;
   pushed?: Pushed;
-  /** A push opens a branch only if it says so, and at this position of main. */
+  /** The position of main at which to open the branch. A push opens none without it. */
   opens_at?: number;
 }
+
+export type Plan = Outcome<{ changes: FileChange[] }>;
 
 export interface Proposal {
   tool: "commit" | "revert";
   load: LoadRequest & { project: string };
   /** `source` is the project or the branch's store. A rejection is logged; any other failure leaves no trace. */
-  plan(state: State, source: string): Promise<FileChange[] | Failure>;
+  plan(state: State, source: string): Promise<Plan>;
 }
 
 /** Changes files on main or on a branch: all of them or none. */
@@ -45,7 +48,7 @@ export function runChangeset(caller: Caller, request: ChangesetRequest, proposal
       ...attempt,
       load,
       refused: (state) => ({ project, files: namedFiles(load, state.targets) }),
-      decide: (state) => decide(request, proposal, onMain(project, state, request.expected_position)),
+      decide: (state) => decide(caller, request, proposal, onMain(project, state, request.expected_position)),
     });
   }
   const branchName = { project, branch: name.branch };
@@ -55,28 +58,33 @@ export function runChangeset(caller: Caller, request: ChangesetRequest, proposal
     turn: branchTurn(branchName),
     refused: () => ({ project: storeOfNoBranch(project), files: namedFiles(load, []) }),
     decide: async (recorded) => {
-      const opened = await onBranch(caller, branchName, load, recorded, request.pushed && request);
-      return opened.ok ? decide(request, proposal, opened.workspace) : { reply: opened.failure };
+      const opened = await onBranch(caller, branchName, load, recorded, request);
+      return opened.ok ? decide(caller, request, proposal, opened.workspace) : { reply: opened.failure };
     },
   });
 }
 
 export async function decide(
+  caller: Caller,
   request: ChangesetRequest,
   { load, plan }: Proposal,
   workspace: Workspace,
 ): Promise<Verdict> {
   const { state, source } = workspace;
-  const outcome =
-    checkIntent(request) ?? positionConflict(request.expected_position, state.position) ?? (await plan(state, source));
-  if (isFailure(outcome)) {
-    if (outcome.status !== "rejected") return { reply: outcome };
+  const refusal = checkIntent(request) ?? positionConflict(request.expected_position, state.position);
+  const planned: Plan = refusal ? { ok: false, failure: refusal } : await plan(state, source);
+  if (!planned.ok) {
+    if (planned.failure.status !== "rejected") return { reply: planned.failure };
     const contents = workspace.rejected(namedFiles(load, state.targets));
-    return { reply: { ...outcome, ...workspace.fields }, contents };
+    return { reply: { ...planned.failure, ...workspace.fields }, contents };
   }
-  const { contents, fields } = workspace.accepted(outcome.map(({ write }) => write));
+  const { changes } = planned;
+  const { contents, fields } = workspace.accepted(changes.map(({ write }) => write));
+  if (request.dry_run && contents.branch && !(await wouldFit(caller, contents.files, contents.branch))) {
+    return { reply: brokenBranchRule("branch_too_large") };
+  }
   const heading = request.dry_run ? { status: "preview", ...workspace.fields } : { status: "accepted", ...fields };
-  return { reply: { ...heading, ...receiptOf(outcome) }, contents: { ...contents, reverts: load.reverts } };
+  return { reply: { ...heading, ...receiptOf(changes) }, contents: { ...contents, reverts: load.reverts } };
 }
 
 function checkIntent({ intent }: ChangesetRequest): Failure | undefined {

@@ -41,10 +41,10 @@ export async function commit(caller: Caller, request: CommitRequest): Promise<Re
   if (refusal) return refusal;
 
   const load = { project, targets: named.flatMap(wantedTarget), destinations };
-  const planner: FilesPlanner = (entries, reader) => async (state, source) =>
-    checkLimits(files, entries, state) ??
-    checkEncoding(entries) ??
-    planCommit(caller, source, { files: entries, strict, reader }, state);
+  const planner: FilesPlanner = (entries, reader) => async (state, source) => {
+    const failure = checkLimits(files, entries, state) ?? checkEncoding(entries);
+    return failure ? { ok: false, failure } : planCommit(caller, source, { files: entries, strict, reader }, state);
+  };
   try {
     const reply = await (named.length < files.length
       ? runGlobCommit(caller, request, load, planner)

@@ -9,10 +9,11 @@ import type { Outcome, Reply } from "../../replies.ts";
 import { CodeReader } from "../code-reader.ts";
 import { sourceOf, type ViewName, viewNameOf } from "../view.ts";
 import { runAttempt, type Verdict } from "./attempt.ts";
+import { branchTurn, storeOfNoBranch } from "./branch-writes.ts";
 import { type ChangesetRequest, decide, type Proposal } from "./changeset.ts";
 import { expandGlobs } from "./glob-entries.ts";
 import { type Hit, surveyGlobs } from "./glob-survey.ts";
-import { branchTurn, onBranch, onMain, storeOfNoBranch, type Workspace } from "./workspace.ts";
+import { onBranch, onMain, type Workspace } from "./workspace.ts";
 
 /** Plans entries that all have a path. */
 export type FilesPlanner = (files: Entry[], reader: CodeReader) => Proposal["plan"];
@@ -34,11 +35,13 @@ export function runGlobCommit(
   const decideOnce = async (recorded: State): Promise<Verdict | undefined> => {
     const before = await sourceOf(caller, name);
     if (!before.ok) return { reply: before.failure };
-    const found = await surveyGlobs(caller, before.source, globs, reader);
+    // A name that is not open opens on the main that was surveyed, so that a busy main cannot outrun the commit.
+    const opens_at = before.view?.branch ? undefined : before.view?.position;
+    const found = await surveyGlobs(caller, { ...before.source, at: opens_at }, globs, reader);
     if (!found.ok) return { reply: found.failure };
     const { hits, surveyed } = found.survey;
     const wanted = withHits(named, hits);
-    const opened = await openWorkspace(caller, name, wanted, recorded, request.expected_position);
+    const opened = await openWorkspace(caller, name, wanted, recorded, { ...request, opens_at });
     if (!opened.ok) return { reply: opened.failure };
 
     const { state, source } = opened.workspace;
@@ -48,8 +51,8 @@ export function runGlobCommit(
     if (viewMoved || !areAsCounted(hits, targets)) return undefined;
 
     const expanded = expandGlobs(request.files, hits, targets);
-    const plan = expanded.ok ? planner(expanded.files, reader) : async () => expanded.failure;
-    const verdict = await decide(request, { tool: "commit", load: wanted, plan }, opened.workspace);
+    const plan = expanded.ok ? planner(expanded.files, reader) : async () => expanded;
+    const verdict = await decide(caller, request, { tool: "commit", load: wanted, plan }, opened.workspace);
     return branch === undefined && verdict.contents
       ? { ...verdict, contents: { ...verdict.contents, surveyed } }
       : verdict;
@@ -91,8 +94,8 @@ async function openWorkspace(
   { project, branch }: ViewName,
   wanted: LoadRequest,
   recorded: State,
-  expectedPosition: number | undefined,
+  { expected_position, opens_at }: ChangesetRequest,
 ): Promise<Outcome<{ workspace: Workspace }>> {
-  if (branch !== undefined) return onBranch(caller, { project, branch }, wanted, recorded);
-  return { ok: true, workspace: onMain(project, { ...recorded, ...(await load(caller, wanted)) }, expectedPosition) };
+  if (branch !== undefined) return onBranch(caller, { project, branch }, wanted, recorded, { opens_at });
+  return { ok: true, workspace: onMain(project, { ...recorded, ...(await load(caller, wanted)) }, expected_position) };
 }

@@ -76,6 +76,20 @@ export async function checkNames(
   return [];
 }
 
+/** Only the names that the changes and others have together given twice. The changes are left as they are. */
+export async function findDuplicates(
+  caller: Caller,
+  changes: PlannedFile[],
+): Promise<{ planned: PlannedFile; name: string; line: number }[]> {
+  const files = await checkedFiles(caller, changes, { targets: [] });
+  const surveys = await surveyWithinLimits(caller, files, new NameReader(caller));
+  return surveys.flatMap(({ file, clashes }) =>
+    clashes
+      .slice(0, WARNINGS_PER_KIND)
+      .map(({ name, start }) => ({ planned: file.planned, name, line: file.lineAt(start) })),
+  );
+}
+
 async function surveyWithinLimits(caller: Caller, files: CheckedFile[], reader: NameReader): Promise<Survey[]> {
   const outline = outliner(caller);
   const surveys: Survey[] = [];

@@ -82,7 +82,11 @@ export function quoted(name: string): string {
 }
 
 /** The files whose text changes: edits first, so that they get the budget. A long deleted text has yet to be loaded. */
-export async function checkedFiles(caller: Caller, changes: PlannedFile[], state: State): Promise<CheckedFile[]> {
+export async function checkedFiles(
+  caller: Caller,
+  changes: PlannedFile[],
+  state: Pick<State, "targets">,
+): Promise<CheckedFile[]> {
   const targets = new Map(
     state.targets.flatMap((target) => (target ? [[target.placement.path, target] as const] : [])),
   );

@@ -8,12 +8,12 @@ import type { Caller } from "../../caller.ts";
 import { newFile } from "../../commit/imports.ts";
 import type { State, Target } from "../../commit/state.ts";
 import { outliner } from "../../outlines.ts";
-import type { Failure } from "../../replies.ts";
 import type { CodeReader } from "../code-reader.ts";
 import { explainMissing } from "../missing-paths.ts";
 import { rootedAt } from "../open-rev.ts";
+import type { Plan } from "./changeset.ts";
 import { checkFiles, type FileToCheck } from "./check-files.ts";
-import { creation, type FileChange } from "./file-change.ts";
+import { creation } from "./file-change.ts";
 import { type FilePlan, placementAfter, planEntry, refused, whollyApplied } from "./plan-entry.ts";
 import { rejectionOf } from "./rejections.ts";
 import { nameRivals, type Obstructed } from "./rivals.ts";
@@ -24,7 +24,7 @@ export async function planCommit(
   source: string,
   { files, strict = false, reader }: { files: Entry[]; strict?: boolean; reader: CodeReader },
   state: State,
-): Promise<FileChange[] | Failure> {
+): Promise<Plan> {
   const targets = new Map(
     state.targets.flatMap((target) => (target ? [[target.placement.path, target] as const] : [])),
   );
@@ -74,7 +74,8 @@ export async function planCommit(
   const changes = planned.map(({ change }) => change);
   if (failures.length === 0) failures.push(...whollyApplied(changes));
   failures.push(...(await checkFiles({ caller, source, state, outline: planning.outline }, planned, failures.length)));
-  return failures.length > 0 ? rejectionOf(await nameRivals(caller, failures.slice(0, MAX_FAILURES))) : changes;
+  if (failures.length === 0) return { ok: true, changes };
+  return { ok: false, failure: rejectionOf(await nameRivals(caller, failures.slice(0, MAX_FAILURES))) };
 }
 
 /** A pinned file that has moved or gone is a conflict, also if another has its path now. A mistyped path or rev is not. */

@@ -3,14 +3,13 @@ import { applySplices } from "../../../core/change/splice.ts";
 import { changesetsOf, stepsSince } from "../../../core/change/timeline.ts";
 import { mergeWarnings } from "../../../core/edit/text-warnings.ts";
 import { sha256 } from "../../../core/text/hash.ts";
-import { pathClaimer } from "../../../core/tree/path-clashes.ts";
-import { isWithin } from "../../../core/tree/paths.ts";
 import { changersOf, revertPlacement } from "../../../core/tree/revert-placement.ts";
 import type { Occupant } from "../../../store/load.ts";
 import type { Target } from "../../commit/state.ts";
 import { alteration } from "./file-change.ts";
 import { type FilePlan, type PlannedFile, refused, whollyApplied } from "./plan-entry.ts";
 import type { Obstructed } from "./rivals.ts";
+import { type TakenPath, takenPaths } from "./taken-paths.ts";
 
 export interface Undoing {
   target: Target;
@@ -27,7 +26,7 @@ export function planUndo(undoings: Undoing[], occupants: Occupant[], undone: Rea
   const targets = undoings.map(({ target }) => target);
   const obstacles = [
     ...plans.flatMap((plan) => (plan.ok ? [] : plan.failures)),
-    ...takenPaths(occupants, changes, targets, undone),
+    ...takenPaths(changes, occupants).map((taken) => pathConflict(taken, targets, undone)),
   ];
   const failures = obstacles.length > 0 ? obstacles : whollyApplied(changes);
   return failures.length > 0 ? { ok: false, failures } : { ok: true, changes };
@@ -74,35 +73,22 @@ function lastingWorkSince(target: Target, version: number, undone: ReadonlySet<s
   return hash === steps[0]?.beforeHash ? [] : others;
 }
 
-function takenPaths(
-  occupants: Occupant[],
-  changes: PlannedFile[],
+function pathConflict(
+  { path, obstacle, inTheWay }: TakenPath,
   targets: Target[],
   undone: ReadonlySet<string>,
-): Obstructed[] {
-  const placed = changes.flatMap(({ write }) => (write.placement ? [write] : []));
-  const staying = occupants.filter((file) => !placed.some((write) => write.target_file_id === file.target_file_id));
-  const arriving = placed.filter(({ placement }) => !placement?.deleted);
-  const claim = pathClaimer(staying.map(({ path }) => path));
-
-  /** Who put a file where it is. Until its events are loaded, only its last is known, which may have set an attribute. */
-  const placerOf = (id: string | undefined): string[] => {
-    const events = targets.find((target) => target.id === id)?.events;
-    if (events === undefined) return staying.flatMap((file) => (file.target_file_id === id && file.changeset_id) || []);
-    const placers = new Set([...changersOf("path", events, undone), ...changersOf("deleted", events, undone)]);
-    return events.flatMap(({ changeset_id }) => (placers.has(changeset_id) ? [changeset_id] : [])).slice(-1);
-  };
-  return arriving.flatMap((write, index) => {
-    const clash = claim(write.path);
-    if (!clash) return [];
-    const rivals = [...staying, ...arriving.slice(0, index)]
-      .filter(({ path }) => isWithin(path, write.path) || isWithin(write.path, path))
-      .flatMap(({ target_file_id }) => placerOf(target_file_id));
-    return [conflict(write.path, `The path to restore is taken by ${JSON.stringify(clash.obstacle)}`, rivals)];
+): Obstructed {
+  const placers = inTheWay.flatMap(({ target_file_id, changeset_id }) => {
+    const events = targets.find(({ id }) => id === target_file_id)?.events;
+    // Until a file's events are loaded, only its last is known, which may just have set an attribute.
+    if (events === undefined) return changeset_id ?? [];
+    const changers = new Set([...changersOf("path", events, undone), ...changersOf("deleted", events, undone)]);
+    return events.findLast((event) => changers.has(event.changeset_id))?.changeset_id ?? [];
   });
+  return conflict(path, `The path to restore is taken by ${JSON.stringify(obstacle)}`, placers);
 }
 
+/** The advice depends on who the rivals are, and is added once they are known. */
 function conflict(path: string, cause: string, rivals: string[]): Obstructed {
-  const failure_detail = `${cause}. Revert blocking_changeset_ids along with it, or make the change by commit.`;
-  return { path, code: "conflict", failure_detail, rivals };
+  return { path, code: "conflict", failure_detail: `${cause}.`, rivals };
 }

@@ -1,16 +1,15 @@
 import { LIMITS } from "../../../core/limits.ts";
-import { utf8Length } from "../../../core/text/offsets.ts";
-import type { Placement } from "../../../core/tree/target.ts";
-import type { Branch, BranchWrite, CopyLink } from "../../../store/branches.ts";
+import type { BranchWrite } from "../../../store/branches.ts";
+import type { Pushed } from "../../../store/commit.ts";
 import type { LoadRequest } from "../../../store/load.ts";
 import type { Caller } from "../../caller.ts";
 import type { State, Target } from "../../commit/state.ts";
-import { importWrite, type PlannedWrite } from "../../commit/writes.ts";
-import { brokenBranchRule } from "../../failures.ts";
+import type { PlannedWrite } from "../../commit/writes.ts";
 import { scopeFailure } from "../../key-scope.ts";
 import { type Failure, failure, invalidArgument, type Outcome } from "../../replies.ts";
 import { branchFields, loadInView, openView, pathsOf, unknownPosition, type View } from "../view.ts";
 import type { Contents } from "./attempt.ts";
+import { type BranchName, type Copy, copyOf, guardOf, ownerFailure, storeOfNoBranch } from "./branch-writes.ts";
 
 /** Main or a branch, as a commit or a revert finds it. A planner sees only `state`, and so serves both. */
 export interface Workspace {
@@ -21,11 +20,6 @@ export interface Workspace {
   fields: object;
   accepted(files: PlannedWrite[]): { contents: Contents; fields: object };
   rejected(files: PlannedWrite[]): Contents;
-}
-
-export interface BranchName {
-  project: string;
-  branch: string;
 }
 
 export function onMain(project: string, state: State, expectedPosition: number | undefined): Workspace {
@@ -39,45 +33,28 @@ export function onMain(project: string, state: State, expectedPosition: number |
   };
 }
 
-export function branchTurn({ project, branch }: BranchName): string {
-  return `branch ${project}/${branch}`;
-}
-
-/** Takes the rejections sent to a name that is not open, so that main shows none of them. */
-export function storeOfNoBranch(project: string): string {
-  return `${project}/`;
-}
-
-export function ownerFailure({ key }: Caller, branch: Branch): Failure | undefined {
-  return key.branches_only && key.name !== branch.key_name ? brokenBranchRule("branch_not_yours") : undefined;
-}
-
-export function guardOf({ store, revision }: Branch): BranchWrite {
-  return { store, revision };
-}
-
 export async function onBranch(
   caller: Caller,
   name: BranchName,
   request: LoadRequest,
   recorded: State,
-  push?: { opens_at?: number },
+  { opens_at, pushed }: { opens_at?: number; pushed?: Pushed },
 ): Promise<Outcome<{ workspace: Workspace }>> {
-  const wanted = { paths: pathsOf(request.targets), destinations: request.destinations, may_open: true as const };
-  const opened = await openView(caller, name, { ...wanted, opens_at: push?.opens_at });
+  const wanted = { paths: pathsOf(request.targets), destinations: request.destinations, opens_at };
+  const opened = await openView(caller, name, { ...wanted, may_open: true });
   if (!opened.ok) return opened;
   const { view } = opened;
   const { branch } = view;
   const refusal =
     scopeFailure(caller, name.project, []) ??
     (branch ? ownerFailure(caller, branch) : obstacleOf(view)) ??
-    (push && pushFailure(view, push.opens_at));
+    (pushed && pushFailure(view, opens_at));
   if (refusal) return { ok: false, failure: refusal };
 
   // A file that is only moved or deleted is copied too, so its text is needed.
   const targets = request.targets.map((each) => ("path" in each ? { ...each, max_text_bytes: undefined } : each));
   const loaded = await loadInView(caller, view, { ...request, targets });
-  const base_position = branch?.base_position ?? push?.opens_at ?? view.main_position;
+  const base_position = branch?.base_position ?? view.position;
   const guard = branch ? guardOf(branch) : opening(name, view, base_position);
   const copies = view.files.flatMap(({ target_file_id, changeset_id }) => {
     const origin = loaded.targets.find((target) => target?.id === target_file_id);
@@ -153,26 +130,4 @@ function obstacleOf({ obstacle }: View): Failure | undefined {
     `A project has up to ${LIMITS.openBranches} open branches. Merge or discard some.`,
     "too_many_branches",
   );
-}
-
-/** A file of main, made a branch's own. Its versions go on from the origin's, so the revs that agents hold stay valid. */
-export interface Copy {
-  target: Target;
-  /** Makes it. */
-  write: PlannedWrite;
-  link: CopyLink;
-}
-
-/** `leftBy` is the last changeset of main on it. */
-export function copyOf(origin: Target, store: string, leftBy: string, placement: Placement = origin.placement): Copy {
-  const { version, hash, text, contentType } = origin;
-  const [id, editingCycleId] = [crypto.randomUUID(), crypto.randomUUID()];
-  const imported = { content: text, content_type: contentType, editing_cycle_id: editingCycleId, left_by: leftBy };
-  const onBranch = { lastChangeset: leftBy, origin: { id: origin.id, version } };
-  const base = { version, hash, bytes: utf8Length(text), placement: origin.placement };
-  return {
-    target: { ...origin, id, project: store, editingCycleId, placement, pathEventCount: 1, events: [], onBranch },
-    write: { ...importWrite(text, placement), target_file_id: id, version, imported },
-    link: { target_file_id: id, origin_id: origin.id, base },
-  };
 }
