@@ -76,13 +76,20 @@ function checkClaims(target: StoredTarget, hashes: string[], parts: Parts, repor
     const step = target.steps.find(({ by }) => by === operation.name);
     const claim = claims.find(([version]) => !step || version === step.version);
     if (!claim) report("wrong reply", `${operation.name} was told of a version that it did not make`);
-    else if (effect.guard !== undefined && claim[0] !== effect.guard + (effect.edits ? 1 : 0)) {
-      report("guard ignored", `${operation.name} was for version ${effect.guard}, and left version ${claim[0]}`);
+    else if (!keepsGuard(effect, claim[0], hashes)) {
+      const asked = `${operation.name} (${operation.kind}) was for version ${effect.guard}`;
+      report("guard ignored", `${asked}, and left version ${claim[0]}`);
     }
   }
   for (const { version, hash: stored } of target.snapshots) {
     if (hashes[version] !== stored) report("wrong text", `a snapshot differs from version ${version}`);
   }
+}
+
+/** A delete guards the text alone, which a revert may have brought back. */
+function keepsGuard({ guard, edits, deletes }: Effect, left: number, hashes: string[]): boolean {
+  if (guard === undefined) return true;
+  return deletes ? hashes[left] === hashes[guard] : left === guard + (edits ? 1 : 0);
 }
 
 /** The version, and the hash or its start, of each file in a reply. */

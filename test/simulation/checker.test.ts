@@ -85,6 +85,18 @@ test("an unanswered write may be stored or not", () => {
   expect(kindsFound(run)).toEqual([]);
 });
 
+test.each([
+  [1, []],
+  [2, ["guard ignored"]],
+])("a delete of version %i, landing after version 2 was reverted, gives %j", (guard, kinds) => {
+  const run = soundRun();
+  const replies = [{ status: "accepted", changeset_id: "drop", files: [rev(3, A[3])] }];
+  run.operations.drop = { effects: [{ file: "A", deletes: true, guard }], replies };
+  run.changesets.push({ id: "drop", by: "drop", status: "accepted" });
+  Object.assign(run.a, { deleted: true, events: [{ by: "drop" }] });
+  expect(kindsFound(run)).toEqual(kinds);
+});
+
 const set = Object.assign;
 
 test.each<[string, string, (run: Json) => unknown]>([

@@ -11,7 +11,7 @@ export type Effect = {
   edits?: Edit[];
   move?: { from: string; to: string };
   deletes?: boolean;
-  /** The only version on which it may land. */
+  /** The only version on which it may land. A delete may land on any with the same text. */
   guard?: number;
 };
 
