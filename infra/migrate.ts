@@ -98,17 +98,20 @@ async function runMigrations(session: Session, requested: number | undefined): P
     throw new Error(`There is no schema version ${to}. Choose one from 0 to ${newest}.`);
   }
   const routines = await readRoutines(join(MIGRATIONS_DIR, "current"));
+  // The comment on this table is the checksum of the routines that the database has.
   const [installed] = await runScript(session, "select obj_description(to_regclass('schemaversion')) as checksum");
   const outdated = from !== to || installed?.checksum !== routines.checksum;
   // Every call made for a key reads this table first, so none can hold a lock that the migration needs later.
   if (outdated && from > 0) await runScript(session, "lock table api_keys");
-  // Only the newest version has them. Up to version 9, the numbered files made routines of their own.
-  if (outdated && (installed?.checksum || from === newest))
+  // Only the newest version has the routines of `current`. Up to version 9, the numbered files made routines of their own.
+  if (outdated && (installed?.checksum || from === newest)) {
     await runScript(session, `${routines.drop} comment on table schemaversion is null`);
+  }
   await postgrator.migrate(String(to));
   if (to === newest) {
-    if (outdated)
+    if (outdated) {
       await runScript(session, `${routines.create}; comment on table schemaversion is '${routines.checksum}'`);
+    }
     // Roles are not part of a dump, so a restored database needs this even with nothing to migrate.
     await runScript(session, await readFile(join(MIGRATIONS_DIR, "privileges.sql"), "utf8"));
   }

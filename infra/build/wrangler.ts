@@ -5,7 +5,24 @@ import { join } from "node:path";
 import { promisify, stripVTControlCharacters } from "node:util";
 import { packageRoot } from "../paths.ts";
 
-export const WRANGLER = join(packageRoot, "node_modules/wrangler/bin/wrangler.js");
+const WRANGLER = join(packageRoot, "node_modules/wrangler/bin/wrangler.js");
+
+/** Gives what the command printed. If it fails, the error starts with `headline`. */
+export async function runWrangler(
+  projectDir: string,
+  args: string[],
+  headline: string,
+  variables: object = {},
+): Promise<string> {
+  // Wrangler writes NODE_ENV into the bundle, which must not depend on who builds it.
+  const env = { ...process.env, NODE_ENV: "production", WRANGLER_HIDE_BANNER: "true", ...variables };
+  try {
+    return (await promisify(execFile)(process.execPath, [WRANGLER, ...args], { cwd: projectDir, env })).stdout;
+  } catch (error) {
+    const { stderr, message } = error as Error & { stderr?: string };
+    throw new Error(`${headline}\n${stripVTControlCharacters(stderr || message)}`);
+  }
+}
 
 /** Runs `wrangler deploy --dry-run`, with every call to the outside switched off. */
 export async function wranglerDryRun(projectDir: string, outDir: string): Promise<void> {
@@ -15,8 +32,7 @@ export async function wranglerDryRun(projectDir: string, outDir: string): Promis
     await mkdir(join(scratch, "update-check"));
     const answer = JSON.stringify({ latest: "0.0.0", lastUpdate: Date.now() });
     await writeFile(join(scratch, "update-check/wrangler-latest.json"), answer);
-    const env = {
-      ...process.env,
+    const offline = {
       TMPDIR: scratch,
       TEMP: scratch,
       XDG_CONFIG_HOME: scratch,
@@ -24,17 +40,9 @@ export async function wranglerDryRun(projectDir: string, outDir: string): Promis
       WRANGLER_SEND_METRICS: "false",
       WRANGLER_SEND_ERROR_REPORTS: "false",
       WRANGLER_NO_SKILLS_UPDATE_PROMPTS: "true",
-      WRANGLER_HIDE_BANNER: "true",
       CLOUDFLARE_CF_FETCH_ENABLED: "false",
-      // Wrangler writes this into the bundle, which must not depend on who builds it.
-      NODE_ENV: "production",
     };
-    await promisify(execFile)(process.execPath, [WRANGLER, "deploy", "--dry-run", "--outdir", outDir], {
-      cwd: projectDir,
-      env,
-    }).catch((error: Error & { stderr?: string }) => {
-      throw new Error(`The Worker did not build.\n${stripVTControlCharacters(error.stderr || error.message)}`);
-    });
+    await runWrangler(projectDir, ["deploy", "--dry-run", "--outdir", outDir], "The Worker did not build.", offline);
   } finally {
     await rm(scratch, { recursive: true, force: true });
   }

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
+import { connectToolClient, request } from "../client.ts";
 import type { Stack } from "../local/stack.ts";
-import { connectToolClient } from "../tool-client.ts";
 
 export type Reply = Record<string, unknown>;
 export type Call = (tool: string, args: Record<string, unknown>, expectedStatus: string) => Promise<Reply>;
@@ -8,23 +8,23 @@ export type Call = (tool: string, args: Record<string, unknown>, expectedStatus:
 /** One tenant of a running stack. */
 export interface Stage {
   url: string;
-  /** `path` starts below the tenant. */
-  admin(method: string, path: string, body: object): Promise<Reply>;
+  /** For the project "default". */
+  setRules(rules: object): Promise<void>;
   createKey(attributes: object): Promise<string>;
   /** The official MCP client, with a new key. */
   connect(attributes: object): Promise<Call>;
 }
 
 export async function openStage({ url, adminToken }: Stack, cleanup: AsyncDisposableStack): Promise<Stage> {
-  const send = async (method: string, path: string, body: object): Promise<Reply> => {
-    const headers = { authorization: `Bearer ${adminToken}`, "content-type": "application/json" };
-    const response = await fetch(`${url}/admin/tenants${path}`, { method, headers, body: JSON.stringify(body) });
-    assert.ok(response.ok, `${method} ${response.url} answered ${response.status}.`);
-    return response.json();
+  const admin = async (route: string, status: number, body: object): Promise<Reply> =>
+    JSON.parse(await request(url, route, status, adminToken, body));
+  const { tenant_id } = await admin("POST /admin/tenants", 201, { name: "demo" });
+  const tenant = `/admin/tenants/${tenant_id}`;
+  const setRules: Stage["setRules"] = async (rules) => {
+    await admin(`PUT ${tenant}/projects/default/rules`, 200, rules);
   };
-  const { tenant_id } = await send("POST", "", { name: "demo" });
-  const admin: Stage["admin"] = (method, path, body) => send(method, `/${tenant_id}${path}`, body);
-  const createKey: Stage["createKey"] = async (attributes) => String((await admin("POST", "/keys", attributes)).key);
+  const createKey: Stage["createKey"] = async (attributes) =>
+    String((await admin(`POST ${tenant}/keys`, 201, attributes)).key);
   const connect: Stage["connect"] = async (attributes) => {
     const client = await connectToolClient(url, await createKey(attributes));
     cleanup.defer(client.close);
@@ -35,7 +35,7 @@ export async function openStage({ url, adminToken }: Stack, cleanup: AsyncDispos
       return reply;
     };
   };
-  return { url, admin, createKey, connect };
+  return { url, setRules, createKey, connect };
 }
 
 export function report(step: string, reply: Reply, fields: string[]): void {

@@ -39,7 +39,7 @@ export async function showTeamwork(stage: Stage, workdir: string): Promise<void>
   const person = await stage.connect({ name: "you" });
   const files = Object.entries(FILES).map(([path, content]) => ({ path, content }));
   await person("commit", { intent: "Start the project", files }, "accepted");
-  await stage.admin("PUT", "/projects/default/rules", { required_checks: ["test"], auto_merge: true });
+  await stage.setRules({ required_checks: ["test"], auto_merge: true });
   await using _runner = await startRunner(stage, workdir);
   console.log('\n1. Push a project, require the check "test" for every merge, and start a runner that offers it.');
 
@@ -60,14 +60,12 @@ export async function showTeamwork(stage: Stage, workdir: string): Promise<void>
   const asked = await ann("branch", { action: "merge", message: "Discount parcels over 20 kg" }, "ok");
   report("7. So does Ann.", asked, ["branch", "state"]);
   report("8. The queue tests Bob's branch, and lands it.", await outcomeOf(bob), ["branch", "state"]);
-  report("9. It updates Ann's from main, tests the two together, and lands it.", await outcomeOf(ann), [
-    "branch",
-    "state",
-  ]);
+  const landed = await outcomeOf(ann);
+  report("9. It updates Ann's from main, tests the two together, and lands it.", landed, ["branch", "state"]);
 
   console.log("\n10. Main has both changes, each as one changeset.\n");
-  for (const { position, key_name, intent } of changes.parse((await person("history", {}, "ok")).changes).reverse())
-    console.log(`   ${position} ${key_name}: ${intent}`);
+  const history = changes.parse((await person("history", {}, "ok")).changes);
+  for (const { position, key_name, intent } of history.reverse()) console.log(`   ${position} ${key_name}: ${intent}`);
   console.log();
   quote((await readSource(person)).text);
 }

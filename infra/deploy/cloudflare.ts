@@ -1,12 +1,9 @@
-/// <reference lib="esnext.disposable" />
-import { execFile } from "node:child_process";
 import { mkdtempDisposable, readFile, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { promisify } from "node:util";
 import { parse, stringify } from "smol-toml";
 import { z } from "zod";
-import { WRANGLER, wranglerDryRun } from "../build/wrangler.ts";
+import { runWrangler, wranglerDryRun } from "../build/wrangler.ts";
 import { packageRoot } from "../paths.ts";
 import type { Inputs } from "./inputs.ts";
 
@@ -65,29 +62,19 @@ export function checkBuild(inputs: Inputs): Promise<void> {
  */
 export function upload(inputs: Inputs): Promise<string | undefined> {
   return inProjectDir(inputs, async (directory) => {
-    const existing = namespaceList.parse(JSON.parse(await wrangler(directory, ["kv", "namespace", "list"])));
+    const wrangler = (args: string[], variables?: object): Promise<string> =>
+      runWrangler(directory, args, "The Worker did not deploy.", variables);
+    const existing = namespaceList.parse(JSON.parse(await wrangler(["kv", "namespace", "list"])));
     await writeFile(join(directory, "wrangler.toml"), await deployedConfig(inputs, existing));
     // A file, because every user of the machine can read a process's arguments.
     await writeFile(join(directory, "secrets.json"), JSON.stringify(secretsOf(inputs)), { mode: 0o600 });
     const outputFile = join(directory, "output.ndjson");
-    await wrangler(directory, ["deploy", "--secrets-file", "secrets.json"], { WRANGLER_OUTPUT_FILE_PATH: outputFile });
+    await wrangler(["deploy", "--secrets-file", "secrets.json"], { WRANGLER_OUTPUT_FILE_PATH: outputFile });
     const lines = (await readFile(outputFile, "utf8")).trim().split("\n");
     return lines
       .flatMap((line) => outputEntry.parse(JSON.parse(line)).targets)
       .find((url) => url.startsWith("https://"));
   });
-}
-
-/** Gives what the command printed. */
-async function wrangler(directory: string, args: string[], variables: object = {}): Promise<string> {
-  // Wrangler writes NODE_ENV into the bundle, which must be the one that was tested.
-  const env = { ...process.env, NODE_ENV: "production", WRANGLER_HIDE_BANNER: "true", ...variables };
-  try {
-    return (await promisify(execFile)(process.execPath, [WRANGLER, ...args], { cwd: directory, env })).stdout;
-  } catch (error) {
-    const { stderr, message } = error as Error & { stderr?: string };
-    throw new Error(`The Worker did not deploy.\n${stderr || message}`);
-  }
 }
 
 // Wrangler writes the ids of what it creates into its configuration, so it gets a copy.

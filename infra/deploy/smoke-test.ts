@@ -1,8 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { z } from "zod";
-import { connectToolClient } from "../tool-client.ts";
-
-const REQUEST_TIMEOUT_MS = 35_000;
+import { connectToolClient, request } from "../client.ts";
 
 const filesReply = z.object({ files: z.tuple([z.object({ rev: z.string() })]) });
 
@@ -42,22 +40,6 @@ async function editAFile(url: string, key: string): Promise<void> {
   } finally {
     await client.close();
   }
-}
-
-async function request(url: string, route: string, status: number, token?: string, body?: object): Promise<string> {
-  const [method, path = ""] = route.split(" ");
-  const response = await fetch(new URL(path, url), {
-    method,
-    headers: { "content-type": "application/json", ...(token && { authorization: `Bearer ${token}` }) },
-    body: JSON.stringify(body),
-    redirect: "manual",
-    signal: AbortSignal.timeout(REQUEST_TIMEOUT_MS),
-  }).catch((cause: Error) => {
-    throw new Error(`${url} did not answer ${route}.`, { cause });
-  });
-  const text = await response.text();
-  if (response.status === status) return text;
-  throw new Error(`${url} answered ${route} with ${response.status}, not ${status}: ${text.slice(0, 300)}`);
 }
 
 async function eventually(patienceMs: number, check: () => Promise<void>): Promise<void> {

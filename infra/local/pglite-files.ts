@@ -1,4 +1,3 @@
-/// <reference lib="esnext.disposable" />
 import { fsyncSync } from "node:fs";
 import { open, readdir } from "node:fs/promises";
 import { dirname, join } from "node:path";

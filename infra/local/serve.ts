@@ -5,7 +5,7 @@ import { readSettings } from "./settings.ts";
 import { startStack } from "./stack.ts";
 
 /** Runs the local stack until SIGINT or SIGTERM. Throws, with a message for the user, if it cannot start. */
-export async function serve(bundleDir: string, env: NodeJS.ProcessEnv = process.env): Promise<void> {
+export async function serve(bundleDir: string, env: NodeJS.ProcessEnv): Promise<void> {
   const settings = readSettings(env);
   // Never removed: under npm, Ctrl-C arrives twice, and the second must not cut the shutdown short.
   const signalled = new Promise((done) => {

@@ -1,4 +1,3 @@
-/// <reference lib="esnext.disposable" />
 import { randomBytes } from "node:crypto";
 import { join, resolve } from "node:path";
 import { claimDataDir } from "./data-dir.ts";

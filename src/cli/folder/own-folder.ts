@@ -1,6 +1,6 @@
 import { lstatSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { tryLock } from "../../../infra/local/data-dir.ts";
+import { tryLock } from "../../../infra/local/file-lock.ts";
 import { Refusal } from "../terminal/errors.ts";
 import { OWN_FOLDER } from "./names.ts";
 
@@ -19,10 +19,15 @@ export function makePrivateFolder(folder: string): string {
   return folder;
 }
 
+/** Push, pull and the runner all take this lock. */
+export function lockFileOf(root: string): string {
+  return join(makeOwnFolder(root), "folder.lock");
+}
+
 /** Runs `work` while no other command changes the folder or its state. */
 export async function withFolderLock<Result>(root: string, work: () => Promise<Result>): Promise<Result> {
   mkdirSync(root, { recursive: true });
-  const unlock = tryLock(join(makeOwnFolder(root), "folder.lock"));
+  const unlock = tryLock(lockFileOf(root));
   if (!unlock) {
     const failure_detail = `Another push or pull is running in ${root}. Run this one when it has ended.`;
     throw new Refusal({ code: "folder_busy", failure_detail });

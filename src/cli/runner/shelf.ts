@@ -15,10 +15,10 @@ import {
   writeFileSync,
 } from "node:fs";
 import { join } from "node:path";
-import { tryLock } from "../../../infra/local/data-dir.ts";
+import { tryLock } from "../../../infra/local/file-lock.ts";
 import { sha256 } from "../../core/text/hash.ts";
 import { OWN_FOLDER } from "../folder/names.ts";
-import { makeOwnFolder } from "../folder/own-folder.ts";
+import { lockFileOf } from "../folder/own-folder.ts";
 import { makeRoom } from "../folder/write.ts";
 import { Refusal } from "../terminal/errors.ts";
 import { type FolderRecord, RECORD_FILE } from "./adopt.ts";
@@ -36,7 +36,7 @@ export class Shelf {
   claim(record: FolderRecord): void {
     const own = join(this.#root, OWN_FOLDER);
     for (const folder of [this.#root, own, join(own, "kept"), join(own, "aside")]) ensureFolder(folder);
-    const lock = join(makeOwnFolder(this.#root), "folder.lock");
+    const lock = lockFileOf(this.#root);
     const found = statsOf(lock);
     if (found && (!found.isFile() || found.size > 0)) remove(lock);
     this.release();
