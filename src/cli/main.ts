@@ -51,6 +51,10 @@ function reportFailure(error: Error): void {
   process.exitCode = EXIT.failed;
   if (!fromParser) printNote(`patchdiff: ${error.message}`);
   if (!process.argv.includes("--json")) return;
-  const code = error instanceof Refusal ? error.code : fromParser ? "invalid_argument" : "command_failed";
-  printResult(true, { status: "failed", code, failure_detail: error.message }, []);
+  printResult(true, { status: "failed", code: codeOf(error), failure_detail: error.message }, []);
+}
+
+function codeOf(error: Error): string {
+  if (error instanceof Refusal) return error.code;
+  return error instanceof CommanderError ? "invalid_argument" : "command_failed";
 }

@@ -1,7 +1,7 @@
 import { statSync } from "node:fs";
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
-import { pastTime } from "../../src/cli/commands/options.ts";
+import { pastTime } from "../../src/cli/commands/values.ts";
 import { replayFile } from "../../src/cli/history/replay-file.ts";
 import { swap } from "../service/project/support.ts";
 import { useService } from "../support/service.ts";

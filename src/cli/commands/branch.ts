@@ -6,9 +6,12 @@ import { parseReply } from "../remote/request.ts";
 import { checkoutProject } from "../sync/checkout.ts";
 import { Refusal } from "../terminal/errors.ts";
 import { counted, EXIT, printable, printNote, printPatches, printResult, table } from "../terminal/output.ts";
-import { projectCommand, wholeNumber } from "./options.ts";
+import { projectCommand } from "./options.ts";
+import { wholeNumber } from "./values.ts";
 
 const COLUMNS = "branch state key_name position behind files_changed updated_at".split(" ");
+const UPDATE = "Run `patchdiff branch update`, and settle the conflicts on the branch.";
+const SETTLE = "Remove the markers of a text conflict on the branch. For another, mend the file or merge with --keep.";
 
 const conflicts = z.object({ path: z.string(), line: z.int().nullable(), kind: z.string() }).array().default([]);
 const paged = z.looseObject({ next_cursor: z.string().nullable() });
@@ -25,6 +28,7 @@ const diffPage = paged.extend({
   conflicts,
   diff: z.string(),
 });
+type DiffPage = z.infer<typeof diffPage>;
 const outcomeSchema = z.looseObject({
   state: z.string().optional(),
   position: z.int().optional(),
@@ -61,23 +65,26 @@ const diff = projectCommand("diff")
   .action(async (name: string, options: ProjectOptions) => {
     const project = (await checkoutProject(options, ".")).on(name);
     const pages = await Array.fromAsync(project.pages(diffPage, "branch", { action: "diff" }));
-    const first = pages[0] as z.infer<typeof diffPage>;
+    const first = pages[0] as DiffPage;
     const patch = pages.map((page) => page.diff).join("");
     printResult(options.json, { ...first, project: project.name, diff: patch, next_cursor: undefined }, []);
     if (first.conflicts.length > 0) process.exitCode = EXIT.needsAttention;
     if (options.json) return;
-    const { state, key_name, position, behind, files_changed, message, review } = first;
-    const heading = [
-      `${name}: ${state}, by ${key_name}, at position ${position}. ${counted(files_changed, "file")}, ${behind} behind main.`,
-      ...(message?.split("\n") ?? []).map((line) => `    ${line}`),
-      ...(review ? `Last review (${review.code}): ${review.message ?? ""}`.split("\n") : []),
-      ...(review?.output?.trimEnd().split("\n") ?? []).map((line) => `    ${line}`),
-      ...first.checks.map((run) => `Check ${run.name}: ${run.state} at position ${run.position ?? position}`),
-      ...first.conflicts.map(describeConflict),
-    ];
-    printNote(heading.map(printable).join("\n"));
+    printNote(describeBranch(name, first).map(printable).join("\n"));
     await printPatches(patch);
   });
+
+function describeBranch(name: string, branch: DiffPage): string[] {
+  const { state, key_name, position, behind, files_changed, message, review } = branch;
+  return [
+    `${name}: ${state}, by ${key_name}, at position ${position}. ${counted(files_changed, "file")}, ${behind} behind main.`,
+    ...(message?.split("\n") ?? []).map((line) => `    ${line}`),
+    ...(review ? `Last review (${review.code}): ${review.message ?? ""}`.split("\n") : []),
+    ...(review?.output?.trimEnd().split("\n") ?? []).map((line) => `    ${line}`),
+    ...branch.checks.map((run) => `Check ${run.name}: ${run.state} at position ${run.position ?? position}`),
+    ...branch.conflicts.map(describeConflict),
+  ];
+}
 
 /** `conclude` says what came of an action that went through. */
 function actionCommand(action: string, conclude: (name: string, outcome: Outcome) => string): Command {
@@ -99,16 +106,15 @@ function actionCommand(action: string, conclude: (name: string, outcome: Outcome
       printResult(options.json, { ...reply, project: project.name }, [
         ...reply.conflicts.map(describeConflict),
         ...reply.warnings.map(({ code, path, detail }) => `warning   ${path}: ${detail} (${code})`),
-        result.ok
-          ? conclude(name, reply)
-          : `Nothing was merged. ${result.code === "unresolved_conflict" ? SETTLE : UPDATE}`,
+        result.ok ? conclude(name, reply) : adviceOn(result.code),
       ]);
       if (reply.conflicts.length > 0) process.exitCode = EXIT.needsAttention;
     });
 }
 
-const UPDATE = "Run `patchdiff branch update`, and settle the conflicts on the branch.";
-const SETTLE = "Remove the markers of a text conflict on the branch. For another, mend the file or merge with --keep.";
+function adviceOn(refusalCode: string): string {
+  return `Nothing was merged. ${refusalCode === "unresolved_conflict" ? SETTLE : UPDATE}`;
+}
 
 function describeConflict({ path, line, kind }: Outcome["conflicts"][number]): string {
   return `conflict  ${path}${line === null ? "" : `:${line}`} (${kind})`;

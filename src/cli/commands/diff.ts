@@ -38,10 +38,9 @@ export const diffCommand = mergeCommand("diff")
     const { conflicts, skipped } = plan;
     const status = conflicts.length > 0 ? "conflicts" : "ok";
     printResult(options.json, { status, project: project.name, branch: project.branch, diff, conflicts, skipped }, []);
-    for (const { path, reason } of options.json ? [] : [...skipped, ...conflicts]) {
-      printNote(printable(`Left out ${path}: ${reason}`));
-    }
     if (conflicts.length > 0) process.exitCode = EXIT.needsAttention;
+    if (options.json) return;
+    for (const { path, reason } of [...skipped, ...conflicts]) printNote(printable(`Left out ${path}: ${reason}`));
   });
 
 /** From bytes to bytes rather than between LF texts, or git would not find the context in a CRLF file. */

@@ -2,7 +2,8 @@ import { type Changeset, describeChangeset, historyPageSchema, listChangesets } 
 import { checkoutProject, checkoutView } from "../sync/checkout.ts";
 import type { ViewOptions } from "../sync/model.ts";
 import { printable, printNote, printPatches, printResult } from "../terminal/output.ts";
-import { identifier, pastTime, viewCommand, wholeNumber } from "./options.ts";
+import { viewCommand } from "./options.ts";
+import { identifier, pastTime, wholeNumber } from "./values.ts";
 
 interface LogOptions extends ViewOptions {
   limit: number;
@@ -23,7 +24,10 @@ export const logCommand = viewCommand("log")
     const project = await checkoutView(options, dir, "read");
     const filter = { path: options.path?.replace(/^\.\/|\/$/g, ""), since: options.since, key_name: options.keyName };
     const found: Changeset[] = [];
-    for await (const changeset of listChangesets(project, filter)) if (found.push(changeset) > options.limit) break;
+    for await (const changeset of listChangesets(project, filter)) {
+      found.push(changeset);
+      if (found.length > options.limit) break;
+    }
 
     const changes = found.slice(0, options.limit);
     const has_more = found.length > changes.length;

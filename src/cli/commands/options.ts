@@ -1,5 +1,5 @@
-import { Command, InvalidArgumentError, Option } from "commander";
-import { z } from "zod";
+// Commands that start with the options which several share.
+import { Command, Option } from "commander";
 
 export const TENANT_ARGUMENT = ["<tenant>", "a tenant's id or name"] as const;
 
@@ -14,11 +14,8 @@ function serviceCommand(name: string): Command {
 }
 
 export function operatorCommand(name: string): Command {
-  return serviceCommand(name).addOption(
-    new Option("--admin-token <token>", "the operator's secret (default: a local serve's)").env(
-      "PATCHDIFF_ADMIN_TOKEN",
-    ),
-  );
+  const token = new Option("--admin-token <token>", "the operator's secret (default: a local serve's)");
+  return serviceCommand(name).addOption(token.env("PATCHDIFF_ADMIN_TOKEN"));
 }
 
 export function projectCommand(name: string): Command {
@@ -37,48 +34,4 @@ export function mergeCommand(name: string): Command {
     .argument("[dir]", "the checkout (default: this folder)")
     .addOption(new Option("--ours", "settle conflicts in favour of the folder").conflicts("theirs"))
     .option("--theirs", "settle conflicts in favour of the service");
-}
-
-/** Ids go into URLs, where ".." would name another route. */
-export function identifier(text: string): string {
-  if (!z.guid().safeParse(text).success) throw new InvalidArgumentError("Give an id, as a listing shows it.");
-  return text;
-}
-
-export function wholeNumber(text: string): number {
-  if (!/^\d{1,9}$/.test(text)) throw new InvalidArgumentError("Give a whole number.");
-  return Number(text);
-}
-
-const DAY = 86_400;
-const SECONDS: Record<string, number> = {
-  second: 1,
-  sec: 1,
-  minute: 60,
-  min: 60,
-  hour: 3600,
-  day: DAY,
-  week: 7 * DAY,
-  month: 30 * DAY,
-  year: 365 * DAY,
-};
-const SPAN = new RegExp(`(\\d{1,6}|an?) ?(${Object.keys(SECONDS).join("|")})s?\\b`, "g");
-
-/** An ISO 8601 time as it is, or one for a time before now as git spells it: "90 minutes ago", "2.weeks". */
-export function pastTime(text: string): string {
-  if (/^\d{4}-\d\d-\d\d/.test(text)) return text;
-  const words = text
-    .toLowerCase()
-    .replace(/(?<!\d)\.|\.(?!\d)|,/g, " ")
-    .replace(/\s+/g, " ")
-    .trim();
-  if (words === "today") return new Date(new Date().setHours(0, 0, 0, 0)).toISOString();
-  const spans = words === "yesterday" ? "1 day" : words.replace(/ ago$/, "");
-  if (spans === "" || spans.replace(SPAN, "").trim() !== "") {
-    throw new InvalidArgumentError('Give a time such as "2 hours ago", yesterday or 2026-01-31T09:00Z.');
-  }
-  let seconds = 0;
-  for (const [, count, unit = ""] of spans.matchAll(SPAN))
-    seconds += (count?.startsWith("a") ? 1 : Number(count)) * (SECONDS[unit] ?? 0);
-  return new Date(Math.max(0, Date.now() - seconds * 1000)).toISOString();
 }

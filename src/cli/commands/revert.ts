@@ -6,8 +6,9 @@ import type { Failure } from "../remote/request.ts";
 import { checkoutView } from "../sync/checkout.ts";
 import type { ViewOptions } from "../sync/model.ts";
 import { Refusal } from "../terminal/errors.ts";
-import { counted, EXIT, printResult } from "../terminal/output.ts";
-import { identifier, pastTime, viewCommand } from "./options.ts";
+import { counted, EXIT, labelled, printResult } from "../terminal/output.ts";
+import { viewCommand } from "./options.ts";
+import { identifier, pastTime } from "./values.ts";
 
 const named = z.object({ changeset_id: z.string(), key_name: z.string(), intent: z.string().nullable() });
 
@@ -28,30 +29,38 @@ export const revertCommand = viewCommand("revert")
   .option("-n, --dry-run", "say what would change, and change nothing")
   .action(async (given: string[], options: RevertOptions) => {
     const { keyName, since, dryRun = false } = options;
-    if ([keyName, since].some((option) => (option === undefined) === (given.length === 0))) {
+    const byIds = given.length > 0 && keyName === undefined && since === undefined;
+    const byKey = given.length === 0 && keyName !== undefined && since !== undefined;
+    if (!byIds && !byKey) {
       throw new Refusal({ code: "invalid_argument", failure_detail: "Give either ids, or --key-name with --since." });
     }
     const project = await checkoutView(options, ".", "write");
-    const changesets = given.length > 0 ? await findEach(project, given) : await findWork(project, options);
+    const changesets = byIds ? await findEach(project, given) : await findWork(project, options);
     const ids = changesets.map(({ changeset_id }) => changeset_id);
     const intent = options.message ?? `Revert ${counted(ids.length, "changeset")}${keyName ? ` by ${keyName}` : ""}`;
     // Many changesets take several reverts, so all are tried before the first is made.
     const trial = await undo(project, ids, intent, true);
     const isReal = !dryRun && !trial.failure;
     const { failure, ...undoing } = isReal ? await undo(project, ids, intent, false) : trial;
-    const reverts = failure && !isReal ? [] : undoing.reverts;
-    if (failure && failure.code !== "conflict" && reverts.length === 0) throw new Refusal(failure);
+    // After a failed trial, not even the reverts that passed it are made.
+    if (trial.failure) undoing.reverts = [];
+    const isBlocked = failure?.code === "conflict";
+    if (failure && !isBlocked && undoing.reverts.length === 0) throw new Refusal(failure);
 
     const blockers = named.array().default([]).parse(failure?.blockers);
-    const stop = failure && { code: failure.code, failure_detail: causeOf(failure), blockers };
-    const status = failure ? (failure.code === "conflict" ? "conflicts" : "failed") : "ok";
+    const stop = failure && {
+      status: isBlocked ? "conflicts" : "failed",
+      code: failure.code,
+      failure_detail: causeOf(failure),
+      blockers,
+    };
     const view = { project: project.name, branch: project.branch };
-    printResult(options.json, { status, ...view, dry_run: dryRun, ...undoing, reverts, ...stop }, [
-      ...describe(changesets, { ...undoing, reverts }, isReal),
+    printResult(options.json, { status: "ok", ...view, dry_run: dryRun, ...undoing, ...stop }, [
+      ...describe(changesets, undoing, isReal),
       ...blockers.map((blocker) => line("blocks", blocker)),
-      conclusion(project, { ...undoing, reverts, failure }, isReal),
+      conclusion(project, { ...undoing, failure }, isReal),
     ]);
-    if (failure) process.exitCode = status === "conflicts" ? EXIT.needsAttention : EXIT.failed;
+    if (failure) process.exitCode = isBlocked ? EXIT.needsAttention : EXIT.failed;
   });
 
 /** Newest first. */
@@ -70,7 +79,7 @@ async function findWork(project: RemoteProject, { keyName, since }: RevertOption
 }
 
 function line(label: string, { changeset_id, key_name, intent }: z.infer<typeof named>): string {
-  return `${label.padEnd(9)}${changeset_id}  ${key_name}  ${intent?.split("\n", 1)[0] ?? ""}`;
+  return labelled(label, `${changeset_id}  ${key_name}  ${intent?.split("\n", 1)[0] ?? ""}`);
 }
 
 function describe(changesets: Changeset[], { reverts, already_reverted, untried }: Undoing, isReal: boolean): string[] {
@@ -82,7 +91,7 @@ function describe(changesets: Changeset[], { reverts, already_reverted, untried 
   const paths = new Set(reverts.flatMap(({ files }) => files.map(({ path }) => path)));
   return [
     ...changesets.map((changeset) => line(labels.get(changeset.changeset_id) ?? "left", changeset)),
-    ...[...paths].map((path) => `${"file".padEnd(9)}${path}`),
+    ...[...paths].map((path) => labelled("file", path)),
   ];
 }
 
@@ -95,9 +104,10 @@ function causeOf({ code, failure_detail }: Failure): string {
 function conclusion({ title }: RemoteProject, { reverts, untried, failure }: Undoing, isReal: boolean): string {
   const count = reverts.reduce((sum, revert) => sum + revert.reverts.length, untried.length);
   const total = `${counted(count, "changeset")} in ${title}`;
-  if (failure)
-    return `${count > 0 && isReal ? `Reverted ${total}, then stopped` : "Nothing was changed"}. ${causeOf(failure)}`;
+  if (failure && count > 0 && isReal) return `Reverted ${total}, then stopped. ${causeOf(failure)}`;
+  if (failure) return `Nothing was changed. ${causeOf(failure)}`;
   if (count === 0) return `Nothing to revert in ${title}.`;
   if (isReal) return `Reverted ${total}, as ${reverts.map(({ changeset_id }) => changeset_id).join(", ")}.`;
-  return `Would revert ${total}.${untried.length > 0 ? " The untried ones can be tried only once the newer are reverted." : ""}`;
+  if (untried.length === 0) return `Would revert ${total}.`;
+  return `Would revert ${total}. The untried ones can be tried only once the newer are reverted.`;
 }

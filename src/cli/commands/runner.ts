@@ -8,7 +8,8 @@ import { serveRuns } from "../runner/serve-runs.ts";
 import { connectRunner, ignoreFilesOf } from "../runner/service.ts";
 import { Workdir } from "../runner/workdir.ts";
 import { printResult } from "../terminal/output.ts";
-import { projectCommand, wholeNumber } from "./options.ts";
+import { projectCommand } from "./options.ts";
+import { wholeNumber } from "./values.ts";
 
 const DAY_SECONDS = 86_400;
 

@@ -11,7 +11,7 @@ import { titleOf } from "../remote/project.ts";
 import { checkoutRoot, checkoutView } from "../sync/checkout.ts";
 import type { Notice, ViewOptions } from "../sync/model.ts";
 import { stateFolder } from "../sync/state.ts";
-import { counted, EXIT, printResult } from "../terminal/output.ts";
+import { counted, EXIT, labelled, printResult } from "../terminal/output.ts";
 import { viewCommand } from "./options.ts";
 
 interface VerifyOptions extends ViewOptions {
@@ -42,7 +42,7 @@ export const verifyCommand = viewCommand("verify")
       `The history of ${titleOf(project, branch)} is self-consistent: ${counted(targets, "file")}, ${counted(transactions, "transaction")}.`,
       ...(branch ? ["It covers the files that the branch has written. The others are in main's."] : []),
       `It is in ${file}.`,
-      ...(differences ?? []).map(({ path, reason }) => `differs  ${path}: ${reason}`),
+      ...(differences ?? []).map(({ path, reason }) => labelled("differs", `${path}: ${reason}`)),
       conclusion(root, differences),
     ]);
     if (status === "failed") process.exitCode = EXIT.needsAttention;

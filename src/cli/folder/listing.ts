@@ -11,7 +11,7 @@ export interface Listed {
   /** Why neither it nor anything in it can be stored. */
   problem?: string;
   /** Whether git accounts for it in a way that no pull may disturb. */
-  isGits?: boolean;
+  belongsToGit?: boolean;
   /** As git has it, where the file system cannot say. */
   executable?: boolean;
 }
@@ -124,8 +124,8 @@ export function workTreeAt(folder: string): WorkTree | undefined {
 function listedByGit(root: string, { name, kind }: GitEntry): Listed {
   const path = name.toString();
   const onDisk = (): boolean => existsSync(join(root, path));
-  if (kind === "repository") return { path, problem: "a submodule or another repository", isGits: true };
-  if (kind === "sparse" && !onDisk()) return { path, problem: "outside the sparse checkout", isGits: true };
+  if (kind === "repository") return { path, problem: "a submodule or another repository", belongsToGit: true };
+  if (kind === "sparse" && !onDisk()) return { path, problem: "outside the sparse checkout", belongsToGit: true };
   // With `core.symlinks` off, git writes a link as a small text file.
   return { path, problem: nameProblem(name) ?? (kind === "link" && onDisk() ? A_LINK : undefined) };
 }

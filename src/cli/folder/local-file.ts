@@ -31,6 +31,7 @@ export interface LocalFile extends Snapshot {
 
 export type Decoded = { ok: true; raw: string } | { ok: false; problem: string };
 
+export const EMPTY_HASH = sha256("");
 export const A_LINK = "a symbolic link";
 export const TOO_LARGE = `larger than ${LIMITS.targetBytes / 2 ** 20} MiB`;
 /** The limit is on the LF text, which can be half the size. */

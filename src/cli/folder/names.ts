@@ -4,6 +4,7 @@ import { pathProblem } from "../../core/tree/paths.ts";
 
 /** Holds the sync state and, by default, a local service's secrets. It never travels, in either direction. */
 export const OWN_FOLDER = ".patchdiff";
+const MAX_NAME_BYTES = 255;
 
 /** Whether a name is git's or ours, in any spelling that some file system takes for it. */
 function isReserved(name: string): boolean {
@@ -11,19 +12,26 @@ function isReserved(name: string): boolean {
   return [".git", "git~1", OWN_FOLDER, "patchd~1"].includes(folded);
 }
 
+function hasReservedName(path: string): boolean {
+  return path.split("/").some(isReserved);
+}
+
+export function hasOverlongName(path: string): boolean {
+  return path.split("/").some((name) => Buffer.byteLength(name) > MAX_NAME_BYTES);
+}
+
 /** Why a local path cannot go to the service. */
 export function nameProblem(name: Buffer): string | undefined {
   if (!isUtf8(name)) return "its name is not UTF-8";
   const path = name.toString();
-  if (path.split("/").some(isReserved)) return "its name is reserved";
+  if (hasReservedName(path)) return "its name is reserved";
   return pathProblem(path)?.replace(/^The path (.*?)\. .*/, "its path $1");
 }
 
 /** Whether a path from the service may be written. The service checks too, but it is this process that would do the damage. */
 export function isWritable(path: string): boolean {
   const impossible = process.platform === "win32" && /[<>:"|?*]|[. ](\/|$)/.test(path);
-  const isBad = (name: string): boolean => isReserved(name) || Buffer.byteLength(name) > 255;
-  return !impossible && !pathProblem(path) && !path.split("/").some(isBad);
+  return !impossible && !pathProblem(path) && !hasReservedName(path) && !hasOverlongName(path);
 }
 
 /** The folder and those above it, nearest first. */

@@ -48,7 +48,9 @@ export function scanFolder(root: string, prefix: string, known: string[]): Scan 
     const { path, executable } = candidate;
     const { rewrite, ending } = conversions.get(path) ?? {};
     const cover = coverOf(path);
-    const { problem, isGits } = cover ? { ...cover, problem: `behind ${cover.path}: ${cover.problem}` } : candidate;
+    const { problem, belongsToGit } = cover
+      ? { ...cover, problem: `behind ${cover.path}: ${cover.problem}` }
+      : candidate;
     const rewritten = rewrite && `git rewrites it (${rewrite})`;
     const isIgnored = ignored.has(visiblePart(path));
     const found = listed.has(path) || isIgnored || problem ? look(root, path, problem, rewritten) : undefined;
@@ -58,13 +60,14 @@ export function scanFolder(root: string, prefix: string, known: string[]): Scan 
 
     // Without git, nothing tells a file that is tracked though ignored, so one that is here goes on being pulled.
     const hidden = isIgnored && (listing.isUnderGit(path) || !found) ? "ignored here" : undefined;
-    const bar = (isGits ? problem : undefined) ?? hidden ?? rewritten;
+    const bar = (belongsToGit ? problem : undefined) ?? hidden ?? rewritten;
     if (bar) scan.barred.set(path, bar);
     if (found && scan.files.length % 100 === 0) showProgress(`Reading the folder: ${scan.files.length} files`);
   }
   return scan;
 }
 
+/** A file that git rewrites is unusable only if it is there. One with a `problem` is not even opened. */
 function look(root: string, path: string, problem?: string, rewritten?: string): LocalFile | undefined {
   if (problem) return unusableFile(path, problem);
   const file = inspectFile(root, path);

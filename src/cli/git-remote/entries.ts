@@ -1,10 +1,10 @@
-import { formatRev, parseRev } from "../../core/change/rev.ts";
+import { formatRev } from "../../core/change/rev.ts";
 import type { Entry } from "../../core/edit/entry.ts";
 import { canonicalText, detectEndingStyle } from "../../core/text/canonical.ts";
 import { sha256 } from "../../core/text/hash.ts";
 import { foldersAbove } from "../../core/tree/paths.ts";
 import { type Decoded, MAX_RAW_BYTES, type Snapshot } from "../folder/local-file.ts";
-import type { RemoteFile } from "../remote/project.ts";
+import { type RemoteFile, versionOf } from "../remote/project.ts";
 import { changeEntry, creationEntry, inBatches } from "../remote/transfer.ts";
 import { Refusal } from "../terminal/errors.ts";
 import { blobSizes, isFile, MODES, readBlobs, type TreeChange, type TreeEntry, treeChanges } from "./objects.ts";
@@ -49,9 +49,10 @@ export async function* entriesOf(
     ...(after && isFile(after) && !pathProblemOf(name, prefix) ? [after.id] : []),
   ];
   const sizes = blobSizes(changes.flatMap(blobsOf));
-  const readableOf = (change: TreeChange): string[] =>
-    blobsOf(change).filter((id) => !((sizes.get(id) ?? 0) > MAX_RAW_BYTES));
-  const bytesOf = (change: TreeChange): number => readableOf(change).reduce((sum, id) => sum + (sizes.get(id) || 0), 0);
+  // A missing blob has no size. It counts as readable, so that reading it reports it.
+  const sizeOf = (id: string): number => sizes.get(id) || 0;
+  const readableOf = (change: TreeChange): string[] => blobsOf(change).filter((id) => sizeOf(id) <= MAX_RAW_BYTES);
+  const bytesOf = (change: TreeChange): number => readableOf(change).reduce((sum, id) => sum + sizeOf(id), 0);
 
   let done = 0;
   for (const batch of inBatches(changes, bytesOf)) {
@@ -83,13 +84,19 @@ function inOrder(changes: TreeChange[]): TreeChange[] {
   const leaving = new Set(changes.flatMap(({ from }) => from?.toString() ?? []));
   const emptying = new Set([...leaving].flatMap(foldersAbove));
   const waits = (path: string): boolean => emptying.has(path) || foldersAbove(path).some((each) => leaving.has(each));
-  const rank = ({ from, after }: TreeChange): number => (after ? (from ? 1 : 2) : 0);
   return changes
     .flatMap((change) => (change.from && waits(change.name.toString()) ? unpaired(change, change.from) : [change]))
     .sort((a, b) => rank(a) - rank(b));
 }
 
-function unpaired({ name, before, after }: TreeChange, from: Buffer): TreeChange[] {
+/** Deletions go first, then moves, then the rest. */
+function rank({ from, after }: TreeChange): number {
+  if (!after) return 0;
+  return from ? 1 : 2;
+}
+
+/** A move, as a deletion and a creation. */
+function unpaired({ name, before, after }: TreeChange, from: Buffer): [gone: TreeChange, come: TreeChange] {
   return [
     { name: from, before },
     { name, after },
@@ -109,7 +116,7 @@ async function entriesFor(destination: Destination, change: TreeChange, read: Re
   const isAsGitHadIt = oldText !== undefined && sha256(oldText) === stored?.hash;
 
   if (from && (!isAsGitHadIt || files.has(path))) {
-    const [gone, come] = unpaired(change, from) as [TreeChange, TreeChange];
+    const [gone, come] = unpaired(change, from);
     return [...(await entriesFor(destination, gone, read)), ...(await entriesFor(destination, come, read))];
   }
   if (!stored) return wanted ? [creation(destination, wanted)] : [];
@@ -132,10 +139,6 @@ function textOf(path: string, { mode }: TreeEntry, raw: string): Text {
   const { line_endings, export_ending: ending } = detectEndingStyle(raw);
   const executable = mode === MODES.executable;
   return { path, raw, text, hash: sha256(text), ending, executable, mixed: line_endings === "mixed" };
-}
-
-function versionOf({ rev }: RemoteFile): number {
-  return parseRev(rev)?.version ?? 0;
 }
 
 function creation({ files }: Destination, wanted: Text): SizedEntry {

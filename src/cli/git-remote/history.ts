@@ -52,20 +52,31 @@ export async function lastMainIn(
   tip: Point,
 ): Promise<Point | undefined> {
   if (tip.commit === undefined || isAncestor(tip.commit, commit)) return tip;
-  const missing = new Set(gitLines(["rev-list", tip.commit, `^${commit}`]));
-  let through = tip.position;
-  search: for await (const pushes of service.pushes(undefined, 0, tip.position)) {
-    const held = heldCommits(pushes.map((push) => push.commit));
-    for (const push of pushes.filter((each) => held.has(each.commit))) {
-      if (!missing.has(push.commit) && isAncestor(push.commit, commit)) break search;
-      through = push.position - 1;
-    }
-  }
+  const through = await beforeUnmergedPushes(service, commit, tip.commit, tip.position);
   // From one push to the next, each commit is the parent of the next. So those that `commit` has come first.
   const chain = await new History(service, report, NO_MEMORY).mainSinceLastPush(through);
   const last = chain.at(-1)?.commit;
   const beyond = new Set(last === undefined ? [] : gitLines(["rev-list", last, `^${commit}`]));
   return chain.findLast((point) => point.commit !== undefined && !beyond.has(point.commit));
+}
+
+/** Goes back from main's tip, at `position`, past each push that `commit` does not descend from. */
+async function beforeUnmergedPushes(
+  service: GitService,
+  commit: string,
+  tip: string,
+  position: number,
+): Promise<number> {
+  const missing = new Set(gitLines(["rev-list", tip, `^${commit}`]));
+  let through = position;
+  for await (const pushes of service.pushes(undefined, 0, position)) {
+    const held = heldCommits(pushes.map((push) => push.commit));
+    for (const push of pushes.filter((each) => held.has(each.commit))) {
+      if (!missing.has(push.commit) && isAncestor(push.commit, commit)) return through;
+      through = push.position - 1;
+    }
+  }
+  return through;
 }
 
 /**

@@ -1,8 +1,7 @@
+// Reads the repository that git started the helper in.
 import { LIMITS } from "../../core/limits.ts";
 import { headOf } from "../../core/text/offsets.ts";
 import { git, nulFields } from "../git/run.ts";
-
-/** Reads the repository that git started the helper in. */
 
 export interface TreeEntry {
   mode: string;

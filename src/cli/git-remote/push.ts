@@ -114,12 +114,8 @@ async function extend(
 ): Promise<void> {
   const transfer = new Transfer(pushing, branch.name, { expected_position: branch.position });
   await transfer.load(branch, branch.tip);
-  const bringsMain = base?.commit !== undefined && base.position > branch.base_position;
-  return transfer.send(
-    tip,
-    commit,
-    bringsMain ? { branch, position: base.position, commit: base.commit as string } : undefined,
-  );
+  if (base?.commit === undefined || base.position <= branch.base_position) return transfer.send(tip, commit);
+  return transfer.send(tip, commit, { branch, position: base.position, commit: base.commit });
 }
 
 /** A later main than a branch's base, which the commits being pushed have merged. */
@@ -162,7 +158,7 @@ class Transfer {
   }
 
   async #list(view: Record<string, string>): Promise<void> {
-    const files = this.#position === 0 ? [] : await this.#destination.service.files(view);
+    const files = this.#position === 0 ? [] : await this.#destination.service.project.filesIfAny(view);
     this.#destination.files = new Map(files.map((file) => [file.path, file]));
   }
 

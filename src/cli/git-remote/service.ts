@@ -12,9 +12,9 @@ import {
   gitRefsSchema,
 } from "../../core/wire/git.ts";
 import type { Version } from "../../core/wire/v1.ts";
-import { openProject, type RemoteFile, type RemoteProject } from "../remote/project.ts";
+import { openProject, type RemoteProject } from "../remote/project.ts";
 import { parseReply } from "../remote/request.ts";
-import { hasCode, Refusal, StaleError } from "../terminal/errors.ts";
+import { Refusal, StaleError } from "../terminal/errors.ts";
 
 /** A branch, or undefined for main. */
 export type Line = GitBranch | undefined;
@@ -84,14 +84,6 @@ export class GitService {
       if (typeof text !== "string") throw rewritten();
       return text;
     };
-  }
-
-  /** A project exists only from its first file on, and what was pushed so far may have held none. */
-  files(view: Record<string, string>): Promise<RemoteFile[]> {
-    return this.project.files(false, view).catch((error) => {
-      if (hasCode(error, "project_not_found")) return [];
-      throw error;
-    });
   }
 
   async discard({ name, position }: GitBranch): Promise<void> {

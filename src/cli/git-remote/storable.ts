@@ -1,21 +1,16 @@
+// What travels between git and the service. It is the same in both directions and on every platform:
+// otherwise a fetch would replace what a push had skipped, and two clones would get different ids.
 import { isWithin } from "../../core/tree/paths.ts";
 import { A_LINK, type Decoded, decodeText, TOO_LARGE } from "../folder/local-file.ts";
-import { nameProblem } from "../folder/names.ts";
+import { hasOverlongName, nameProblem } from "../folder/names.ts";
 import { isFile, MODES, type TreeEntry } from "./objects.ts";
 
-/**
- * What travels between git and the service. It is the same in both directions and on every platform:
- * otherwise a fetch would replace what a push had skipped, and two clones would get different ids.
- */
-
 export const OUT_OF_REACH = "outside this key's folder";
-const MAX_NAME_BYTES = 255;
 
 export function pathProblemOf(name: Buffer, prefix: string | null): string | undefined {
   const path = name.toString();
   if (!isWithin(path, prefix ?? "")) return OUT_OF_REACH;
-  const tooLong = path.split("/").some((part) => Buffer.byteLength(part) > MAX_NAME_BYTES);
-  return nameProblem(name) ?? (tooLong ? "its name is too long for a file system" : undefined);
+  return nameProblem(name) ?? (hasOverlongName(path) ? "its name is too long for a file system" : undefined);
 }
 
 /** `bytes` are undefined if there were too many to read. */

@@ -1,3 +1,4 @@
+// All that is written here goes into commit ids. Any change to it rewrites the history that people have fetched.
 import { canonicalText, detectEndingStyle, withLineEnding } from "../../core/text/canonical.ts";
 import { foldersAbove } from "../../core/tree/paths.ts";
 import type { GitChange, GitEntry } from "../../core/wire/git.ts";
@@ -8,8 +9,6 @@ import type { Importer } from "./importer.ts";
 import { isFile, MODES, type TreeChange, type TreeEntry } from "./objects.ts";
 import type { Report } from "./report.ts";
 import { decodeEntry, pathProblemOf } from "./storable.ts";
-
-/** All that is written here goes into commit ids. Any change to it rewrites the history that people have fetched. */
 
 const NO_ADDRESS = "noreply@patchdiff.invalid";
 const NO_INTENT = "(intent erased or withheld)";

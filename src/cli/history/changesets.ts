@@ -1,7 +1,7 @@
 import { z } from "zod";
 import type { RemoteProject } from "../remote/project.ts";
 
-export const changesetSchema = z.looseObject({
+const changesetSchema = z.looseObject({
   changeset_id: z.string(),
   /** A service of release 0.1.0 has none. */
   position: z.int().optional(),

@@ -45,8 +45,9 @@ export async function downloadHistory(project: RemoteProject, file: string): Pro
     yield { type: "start", format: 1, project: name, branch, path_prefix: scope.path_prefix };
     const paths: string[] = [];
     for await (const record of project.history()) {
-      if (record.type === "target" && paths.push(record.placement.path) % 100 === 0) {
-        showProgress(`Downloading history: ${paths.length} files`);
+      if (record.type === "target") {
+        paths.push(record.placement.path);
+        if (paths.length % 100 === 0) showProgress(`Downloading history: ${paths.length} files`);
       }
       yield record;
     }

@@ -1,6 +1,5 @@
 import { z } from "zod";
-import type { AdminOptions } from "./endpoint.ts";
-import { findEndpoint } from "./endpoint.ts";
+import { type AdminOptions, findEndpoint } from "./endpoint.ts";
 import { parseReply, type RequestOptions, request } from "./request.ts";
 
 export const tenantSchema = z.looseObject({ tenant_id: z.string(), name: z.string() });

@@ -1,5 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { z } from "zod";
+import { parseRev } from "../../core/change/rev.ts";
 import type { Entry } from "../../core/edit/entry.ts";
 import type { LineEndings } from "../../core/text/canonical.ts";
 import { MAIN } from "../../core/tree/branch-names.ts";
@@ -56,6 +57,10 @@ export function titleOf(project: string, branch: string | undefined): string {
   return `${branch === undefined ? "" : `branch "${branch}" of `}project "${project}"`;
 }
 
+export function versionOf({ rev }: { rev: string }): number {
+  return parseRev(rev)?.version ?? 0;
+}
+
 /** A branch's copy under the id of its origin, so that a file is the same one in every view. */
 export function byOrigin<File extends { target_file_id: string; origin_id?: string }>(file: File): File {
   return { ...file, target_file_id: file.origin_id ?? file.target_file_id };
@@ -87,6 +92,14 @@ export class RemoteProject {
     return listed.map(({ export_ending, ...file }) => ({ ...file, ending: export_ending }));
   }
 
+  /** The live files. A project exists only from its first file on, so one that is not found has none. */
+  filesIfAny(view?: Record<string, string>): Promise<RemoteFile[]> {
+    return this.files(false, view).catch((error) => {
+      if (hasCode(error, "project_not_found")) return [];
+      throw error;
+    });
+  }
+
   /** `view` is a branch, or "main". */
   on(view: string): RemoteProject {
     return new RemoteProject(this.#endpoint, this.scope, this.name, view);
@@ -102,27 +115,23 @@ export class RemoteProject {
 
   /** LF texts in the order wanted; undefined where the path has no such rev, or it lies too far back to load. */
   texts(wanted: Revision[]): Promise<(string | undefined)[]> {
-    return this.#download(
-      "export",
-      wanted.map(({ path, rev }) => ({ path, rev })),
-    );
+    const files = wanted.map(({ path, rev }) => ({ path, rev }));
+    return this.#download("export", files);
   }
 
   /** The same by id, from main or any branch, open or closed. */
   textsOfAnyView(wanted: { target_file_id: string; rev: string }[]): Promise<(string | undefined)[]> {
-    return this.#download(
-      "revs",
-      wanted.map(({ target_file_id, rev }) => ({ target_file_id, rev })),
-    );
+    const files = wanted.map(({ target_file_id, rev }) => ({ target_file_id, rev }));
+    return this.#download("revs", files);
   }
 
   async #download(route: string, wanted: object[]): Promise<(string | undefined)[]> {
     const texts: (string | undefined)[] = [];
-    for (const batch of inBatches(wanted)) texts.push(...(await this.#export(route, batch)));
+    for (const batch of inBatches(wanted)) texts.push(...(await this.#downloadBatch(route, batch)));
     return texts;
   }
 
-  async #export(route: string, wanted: object[]): Promise<(string | undefined)[]> {
+  async #downloadBatch(route: string, wanted: object[]): Promise<(string | undefined)[]> {
     try {
       const reply = await this.request(route, { files: wanted });
       return parseReply(exported, reply).files.map(({ content }) => content);
@@ -132,13 +141,16 @@ export class RemoteProject {
       if (wanted.length === 1) return [undefined];
       const half = wanted.length >> 1;
       return [
-        ...(await this.#export(route, wanted.slice(0, half))),
-        ...(await this.#export(route, wanted.slice(half))),
+        ...(await this.#downloadBatch(route, wanted.slice(0, half))),
+        ...(await this.#downloadBatch(route, wanted.slice(half))),
       ];
     }
   }
 
-  /** Each item with the latest changes at its path, oldest first, and the last that left the text `hash` there. By origin. */
+  /**
+   * Each item with the latest changes at its path, oldest first. They include the last one that left the text `hash`
+   * there. A branch's copy goes by the id of its origin.
+   */
   async *lineages<Item>(
     items: Item[],
     ask: (item: Item) => { path: string; hash?: string },
@@ -157,9 +169,9 @@ export class RemoteProject {
     }
   }
 
-  /** One changeset, of one of `inBatches`. Strict, so that each file comes out exactly as its entry says. */
-  commit(intent: string, files: Entry[], rest: object = {}): Promise<ToolResult> {
-    return this.call("commit", { intent, files, strict: true, client_request_id: randomUUID(), ...rest });
+  /** One changeset. Strict, so that each file comes out exactly as its entry says. */
+  commit(intent: string, files: Entry[]): Promise<ToolResult> {
+    return this.call("commit", { intent, files, strict: true, client_request_id: randomUUID() });
   }
 
   call(tool: string, input: object): Promise<ToolResult> {
@@ -186,9 +198,10 @@ export class RemoteProject {
     } while (cursor !== null);
   }
 
-  request(route: string, body?: object): Promise<string> {
-    const view =
-      this.#sent === undefined ? "" : `${route.includes("?") ? "&" : "?"}branch=${encodeURIComponent(this.#sent)}`;
-    return request(this.#endpoint, `/v1/projects/${encodeURIComponent(this.name)}/${route}${view}`, { body });
+  /** `route` starts below the project. */
+  request(route: string, body?: object, signal?: AbortSignal): Promise<string> {
+    let path = `/v1/projects/${encodeURIComponent(this.name)}/${route}`;
+    if (this.#sent !== undefined) path += `${route.includes("?") ? "&" : "?"}branch=${encodeURIComponent(this.#sent)}`;
+    return request(this.#endpoint, path, { body, signal });
   }
 }

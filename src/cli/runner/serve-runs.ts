@@ -53,11 +53,11 @@ async function perform(runner: Runner, run: Assignment): Promise<void> {
   const { lease_id, position } = run;
   const lost = new AbortController();
   const cancel = AbortSignal.any([runner.stop, lost.signal]);
-  const renew = (): Promise<void> =>
-    service.renew(lease_id).then(
-      (counted) => void (counted || lost.abort()),
-      (error) => void (hasCode(error, ...FATAL_CODES) && lost.abort()),
-    );
+  const renew = async (): Promise<void> => {
+    // Through an outage, the run may still be ours.
+    const isOurs = await service.renew(lease_id).catch((error) => !hasCode(error, ...FATAL_CODES));
+    if (!isOurs) lost.abort();
+  };
   const renewals = setInterval(renew, RENEW_MS);
   const outcome = await execute(runner, run, cancel).finally(() => clearInterval(renewals));
   // A result that cannot be delivered must not keep its run from other runners.
@@ -72,11 +72,8 @@ async function execute(runner: Runner, run: Assignment, cancel: AbortSignal): Pr
   const { service, workdir, commands, timeoutMs } = runner;
   const { name, paths } = run;
   try {
-    const notes = await persistently(
-      () => workdir.prepare(run.files, (files) => service.texts(files)),
-      cancel,
-      failsRun,
-    );
+    const prepare = (): Promise<string[]> => workdir.prepare(run.files, (files) => service.texts(files));
+    const notes = await persistently(prepare, cancel, failsRun);
     if (!notes) return undefined;
     const command = commands.get(name);
     if (command === undefined) throw new FolderError(`This runner has no check ${name}.`);

@@ -6,20 +6,18 @@ import { keyScopeSchema } from "../../core/wire/v1.ts";
 import { type Endpoint, findEndpoint, type ProjectOptions } from "../remote/endpoint.ts";
 import { openProject, type RemoteProject } from "../remote/project.ts";
 import { parseReply, request } from "../remote/request.ts";
-import { hasCode, StaleError } from "../terminal/errors.ts";
+import { StaleError } from "../terminal/errors.ts";
 
 const FAREWELL_MS = 5000;
 
 /** The service, as one runner process speaks to it. */
 export class RunnerService {
   readonly project: RemoteProject;
-  readonly #endpoint: Endpoint;
   readonly #stop: AbortSignal;
   readonly #runnerId = randomUUID();
 
   /** `stop` cuts off any request but the last. */
-  constructor(endpoint: Endpoint, project: RemoteProject, stop: AbortSignal) {
-    this.#endpoint = endpoint;
+  constructor(project: RemoteProject, stop: AbortSignal) {
     this.#stop = stop;
     this.project = project;
   }
@@ -54,8 +52,7 @@ export class RunnerService {
   }
 
   #post(route: string, body: object, signal: AbortSignal = this.#stop): Promise<string> {
-    const path = `/v1/projects/${encodeURIComponent(this.project.name)}/runner/${route}`;
-    return request(this.#endpoint, path, { body, signal });
+    return this.project.request(`runner/${route}`, body, signal);
   }
 }
 
@@ -71,7 +68,7 @@ export async function connectRunner(
   if (!project.scope.runner) {
     throw new Error("This key is not a runner's. Make one with `patchdiff admin keys create TENANT NAME --runner`.");
   }
-  return new RunnerService(endpoint, project, stop);
+  return new RunnerService(project, stop);
 }
 
 /** Beside a local `serve`, the runner makes a key for as long as it runs. */
@@ -88,13 +85,8 @@ async function borrowKey(local: Endpoint, project: string, cleanup: AsyncDisposa
 
 /** The texts of main's `.gitignore` files, by their folders: "" or "a/b/". */
 export async function ignoreFilesOf(project: RemoteProject): Promise<Record<string, string>> {
-  try {
-    const files = (await project.files(false)).filter(({ path }) => /(^|\/)\.gitignore$/.test(path));
-    const texts = await project.texts(files);
-    return Object.fromEntries(files.map(({ path }, index) => [path.replace(/\.gitignore$/, ""), texts[index] ?? ""]));
-  } catch (error) {
-    // A runner may start before the first push.
-    if (hasCode(error, "project_not_found")) return {};
-    throw error;
-  }
+  // A runner may start before the first push.
+  const files = (await project.filesIfAny()).filter(({ path }) => /(^|\/)\.gitignore$/.test(path));
+  const texts = await project.texts(files);
+  return Object.fromEntries(files.map(({ path }, index) => [path.replace(/\.gitignore$/, ""), texts[index] ?? ""]));
 }

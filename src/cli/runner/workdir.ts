@@ -93,11 +93,9 @@ export class Workdir {
     if (sweep.missing.size + sweep.missingKept.size > 0) await this.#untilNextSecond();
     const lost = [...sweep.missingKept].filter((path) => !this.#shelf.restoreCopy(path));
     await this.#write([...sweep.missing.values()], texts);
+    const unwritten = barred.map(({ path }) => path);
     return [
-      ...noteOn(
-        barred.map(({ path }) => path),
-        "not written, since the name is reserved or too long",
-      ),
+      ...noteOn(unwritten, "not written, since the name is reserved or too long"),
       ...noteOn(lost, "removed by an earlier run, with the runner's copy; give the runner a fresh clone"),
     ];
   }

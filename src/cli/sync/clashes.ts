@@ -16,6 +16,11 @@ export function resolveClashes(
   const staying = new Set(held);
   const conflicts: Notice[] = [];
   const arrives = (file: FilePlan): boolean => file.result !== undefined && file.result.path !== file[receiver]?.path;
+  const mayEvict = (pair: Pair): boolean => receiver === "remote" || !(pair.local?.problem || pair.barred);
+  const evict = (pair: Pair): void => {
+    const isFirstTime = staying.delete(pair) || files.delete(pair as FilePlan);
+    if (isFirstTime) files.add({ ...pair, result: undefined, merges: false, evicted: true });
+  };
 
   // A move that is dropped keeps its old path, which may be what another plan was counting on.
   for (let dropped = true; dropped; ) {
@@ -30,17 +35,9 @@ export function resolveClashes(
       const clash = claim(path);
       if (!clash) continue;
       dropped = true;
-      const inTheWay =
-        winner === sender ? [...occupants].filter(([at]) => isWithin(at, path) || isWithin(path, at)) : [];
-      if (
-        inTheWay.length > 0 &&
-        inTheWay.every(([, pair]) => receiver === "remote" || !(pair.local?.problem || pair.barred))
-      ) {
-        for (const [, pair] of inTheWay) {
-          if (staying.delete(pair) || files.delete(pair as FilePlan)) {
-            files.add({ ...pair, result: undefined, merges: false, evicted: true });
-          }
-        }
+      const inTheWay = winner === sender ? occupantsAround(path, occupants) : [];
+      if (inTheWay.length > 0 && inTheWay.every(mayEvict)) {
+        inTheWay.forEach(evict);
         continue;
       }
       files.delete(file);
@@ -50,4 +47,9 @@ export function resolveClashes(
     }
   }
   return { files: [...files], conflicts };
+}
+
+/** Those at, above or under `path`. */
+function occupantsAround(path: string, occupants: Map<string, Pair>): Pair[] {
+  return [...occupants].flatMap(([at, pair]) => (isWithin(at, path) || isWithin(path, at) ? [pair] : []));
 }

@@ -1,4 +1,4 @@
-import { sha256 } from "../../core/text/hash.ts";
+import { EMPTY_HASH } from "../folder/local-file.ts";
 import { counted, printable } from "../terminal/output.ts";
 import { otherSide, type SyncOptions } from "./model.ts";
 import type { Plan } from "./plan.ts";
@@ -13,17 +13,17 @@ const FEW_FILES = 10;
 const CHANGESETS_NAMED = 50;
 /** Unrelated repositories have these in common. */
 const BOILERPLATE = /^(\.|(un)?licen[cs]e|copying|code_of_conduct)/i;
-const EMPTY_HASH = sha256("");
 
 /** Stops the plans that are far more often an accident than a wish, unless an option says that this one is meant. */
 export async function guard(session: Session, plan: Plan, options: SyncOptions): Promise<Verdict> {
+  if (plan.changes.length === 0) return GO_AHEAD;
   const isPush = session.sender === "local";
   const guards = [
     ...(isPush && options.project === undefined ? [guardOtherProject] : []),
     ...(isPush && !options.allowUndo ? [guardUndo] : []),
     ...(options.allowMassDelete ? [] : [guardMassDelete]),
   ];
-  for (const each of plan.changes.length > 0 ? guards : []) {
+  for (const each of guards) {
     const verdict = await each(session, plan);
     if (!verdict.ok) return verdict;
   }
@@ -33,7 +33,8 @@ export async function guard(session: Session, plan: Plan, options: SyncOptions):
 /** Related sides share the texts of a quarter of the smaller one, or nearly all their paths. */
 function guardOtherProject({ pairs, state, project }: Session): Verdict {
   const sendable = pairs.filter(({ local }) => local && !local.problem && !local.ignored);
-  const [here, there] = [sendable.length, pairs.filter(({ remote }) => remote).length];
+  const here = sendable.length;
+  const there = pairs.filter(({ remote }) => remote).length;
   if (!state.isNew || there === 0) return GO_AHEAD;
   const samePath = sendable.filter(({ remote }) => remote);
   const sameText = samePath.filter(

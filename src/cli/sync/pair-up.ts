@@ -1,11 +1,7 @@
 import { posix } from "node:path";
-import { parseRev } from "../../core/change/rev.ts";
-import { sha256 } from "../../core/text/hash.ts";
-import type { LocalFile, Snapshot } from "../folder/local-file.ts";
-import type { RemoteFile } from "../remote/project.ts";
+import { EMPTY_HASH, type LocalFile, type Snapshot } from "../folder/local-file.ts";
+import { type RemoteFile, versionOf } from "../remote/project.ts";
 import type { Base, Pair } from "./model.ts";
-
-const EMPTY_HASH = sha256("");
 
 /** Works out which local and remote files are the same file. Each appears in exactly one pair. */
 export function pairUp(
@@ -51,13 +47,13 @@ function findMoves(pairs: Pair[], free: Map<string, LocalFile>, keyOf: (file: Sn
   const candidates = [...free.values()].filter((file) => !file.problem && !file.ignored && file.hash !== EMPTY_HASH);
   const appeared = Map.groupBy(candidates, keyOf);
   for (const [key, vanished] of Map.groupBy(pairs, ({ base, local }) => (base && !local ? keyOf(base) : ""))) {
-    const [[pair, rival], [file, twin]] = [vanished, appeared.get(key) ?? []];
+    const [pair, rival] = vanished;
+    const [file, twin] = appeared.get(key) ?? [];
     if (pair && file && !rival && !twin) pair.local = take(free, file.path);
   }
 }
 
 function withKnownFacts({ base, local, remote, untraced, crossed }: Pair): Pair {
-  const versionOf = ({ rev }: { rev: string }): number => parseRev(rev)?.version ?? 0;
   // A database restored from a backup has not seen the base, and its older text is no change to pull.
   const isOlder = base && remote?.target_file_id === base.target_file_id && versionOf(remote) < versionOf(base);
   const lostBase = (isOlder && !crossed) || (untraced && remote !== undefined);

@@ -59,7 +59,8 @@ function baseAfter({ remote, evicted }: FilePlan): Base | undefined {
 
 /** Only a new text proves anything. Moves, deletions and attributes are harmless to plan twice. */
 function intentionOf(file: FilePlan): Intention[] {
-  const [base, { local, result }] = [baseAfter(file), file];
+  const { local, result } = file;
+  const base = baseAfter(file);
   if (!base || !result || result.hash === local?.hash) return [];
   return [{ replaces: file.base?.target_file_id, base, proof: { path: result.path, hash: result.hash } }];
 }

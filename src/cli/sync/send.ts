@@ -1,9 +1,9 @@
 import { diffTexts } from "../../core/change/narrow.ts";
-import { formatRev, parseRev } from "../../core/change/rev.ts";
+import { formatRev } from "../../core/change/rev.ts";
 import { GUARD_CODES } from "../../core/edit/edit-failure.ts";
 import type { Entry } from "../../core/edit/entry.ts";
 import type { Snapshot } from "../folder/local-file.ts";
-import type { RemoteFile } from "../remote/project.ts";
+import { type RemoteFile, versionOf } from "../remote/project.ts";
 import { changeEntry, creationEntry } from "../remote/transfer.ts";
 import { Refusal, StaleError } from "../terminal/errors.ts";
 import { showProgress } from "../terminal/output.ts";
@@ -64,7 +64,7 @@ function needsSplices({ base, local, result }: FilePlan): boolean {
 
 function revAfter(remote: RemoteFile | undefined, { hash }: Snapshot): string {
   if (!remote) return formatRev(0, hash);
-  return remote.hash === hash ? remote.rev : formatRev((parseRev(remote.rev)?.version ?? 0) + 1, hash);
+  return remote.hash === hash ? remote.rev : formatRev(versionOf(remote) + 1, hash);
 }
 
 /** The local file becomes the base, so what the service has beyond it is still there to pull. */

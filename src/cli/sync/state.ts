@@ -47,7 +47,7 @@ export class SyncState {
   readonly #stem: string;
   readonly #bases: Map<string, Base>;
   #head: string | undefined;
-  #maybeGits: Set<string>;
+  #changedByGit: Set<string>;
 
   constructor(root: string, tenantId: string, project: string, view: string) {
     this.#root = root;
@@ -57,7 +57,7 @@ export class SyncState {
     const saved = existsSync(`${this.#stem}.json`) ? readState(`${this.#stem}.json`) : undefined;
     this.isNew = saved === undefined;
     this.#head = saved?.head;
-    this.#maybeGits = new Set(saved?.maybe_gits);
+    this.#changedByGit = new Set(saved?.maybe_gits);
     this.#bases = new Map(saved?.files.map((base) => [base.target_file_id, base]));
   }
 
@@ -80,16 +80,16 @@ export class SyncState {
    */
   noteHead(head: string | undefined, differing: string[]): void {
     const moved = !this.isNew && head !== undefined && head !== this.#head;
-    this.#maybeGits = new Set(differing.filter((identity) => moved || this.#maybeGits.has(identity)));
+    this.#changedByGit = new Set(differing.filter((identity) => moved || this.#changedByGit.has(identity)));
     this.#head = head;
   }
 
-  mayBeGits(identity: string): boolean {
-    return this.#maybeGits.has(identity);
+  mayBeChangedByGit(identity: string): boolean {
+    return this.#changedByGit.has(identity);
   }
 
   notePushed(identity: string): void {
-    this.#maybeGits.delete(identity);
+    this.#changedByGit.delete(identity);
   }
 
   /** Call before the writes. Merging the same change again from a stale base could apply it twice. */
@@ -118,7 +118,7 @@ export class SyncState {
     makeStateFolder(this.#root);
     const draft = `${this.#stem}.new`;
     rmSync(draft, { force: true });
-    const git = { head: this.#head, maybe_gits: [...this.#maybeGits] };
+    const git = { head: this.#head, maybe_gits: [...this.#changedByGit] };
     const saved = { format: 1, project: this.#project, view: this.#view, files: this.bases, ...git };
     writeFileSync(draft, JSON.stringify(saved), { flush: true });
     renameSync(draft, `${this.#stem}.json`);

@@ -21,7 +21,8 @@ export interface Texts {
 /** The files with their texts, a batch at a time, so that memory does not grow with the tree. */
 export async function* withTexts(session: Session, files: FilePlan[]): AsyncGenerator<[FilePlan, Texts][]> {
   for (const batch of inBatches(files, ({ local, remote }) => Math.max(local?.bytes ?? 0, remote?.bytes ?? 0))) {
-    const [remotes, bases] = [await remoteTexts(session, batch), await baseTexts(session, batch)];
+    const remotes = await remoteTexts(session, batch);
+    const bases = await baseTexts(session, batch);
     yield batch.map((file) => [file, textsOf(session, file, remotes.get(file), bases.get(file))]);
   }
 }

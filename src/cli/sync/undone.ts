@@ -20,7 +20,7 @@ interface Past {
 /** Other keys' changesets that a push would undo, in the files that git may have changed. Oldest first in each file. */
 export async function findUndone(session: Session, planned: FilePlan[]): Promise<FileChange[]> {
   const { project, state } = session;
-  const suspects = planned.filter((file) => state.mayBeGits(identityOf(file)));
+  const suspects = planned.filter((file) => state.mayBeChangedByGit(identityOf(file)));
   const pasts: Past[] = [];
   const ask = (file: FilePlan): { path: string; hash?: string } => ({
     path: file.remote?.path ?? pathOf(file),

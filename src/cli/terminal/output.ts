@@ -9,7 +9,7 @@ export function printable(text: string): string {
 }
 
 /** For text of many lines, whose tabs and line ends are its layout. */
-export function printableLines(text: string): string {
+function printableLines(text: string): string {
   return text.replace(/[^\t\n]+/g, printable);
 }
 
@@ -42,6 +42,11 @@ export function showProgress(text: string): void {
 
 export function counted(count: number, noun: string): string {
   return `${count} ${noun}${count === 1 ? "" : "s"}`;
+}
+
+/** A line of a report, whose labels form a column. */
+export function labelled(label: string, text: string): string {
+  return `${label.padEnd(9)}${text}`;
 }
 
 export function table(rows: Record<string, unknown>[], columns: string[]): string[] {

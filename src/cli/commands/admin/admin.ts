@@ -1,6 +1,7 @@
 import { Command, Option } from "commander";
 import { printResult } from "../../terminal/output.ts";
-import { jsonOption, wholeNumber } from "../options.ts";
+import { jsonOption } from "../options.ts";
+import { wholeNumber } from "../values.ts";
 import { auditsCommand } from "./audits.ts";
 import { keysCommand } from "./keys.ts";
 import { rulesCommand } from "./rules.ts";

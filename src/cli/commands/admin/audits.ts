@@ -17,6 +17,7 @@ const IDLE_PAUSE_MS = 1000;
 const rows = z.looseObject({}).array();
 const resultsPage = z.object({ audits: rows, next_cursor: z.string().nullable() });
 const passReply = z.object({ checked: z.int(), remaining: z.int(), failed: rows });
+type Pass = z.infer<typeof passReply>;
 
 const list = operatorCommand("list")
   .description("list each file's latest audit result")
@@ -40,19 +41,8 @@ const run = operatorCommand("run")
   .description("run audit passes until no file waits; exit with 1 if any file fails")
   .option("--full", "replay every file from its import")
   .action(async (options: AdminOptions & { full?: boolean }) => {
-    const runPass = async (full: boolean): Promise<z.infer<typeof passReply>> =>
-      parseReply(passReply, await adminRequest(options, "audits", { body: { full } }));
-    let pass = await runPass(options.full === true);
-    let { checked } = pass;
-    for (let idle = 0; pass.remaining > 0 && idle < IDLE_PASSES; idle = pass.checked > 0 ? 0 : idle + 1) {
-      showProgress(`Auditing: ${checked} checked, ${pass.remaining} waiting`);
-      if (idle > 0) await sleep(IDLE_PAUSE_MS);
-      pass = await runPass(false);
-      checked += pass.checked;
-    }
-    const { failed, remaining } = pass;
-    const unfailed = remaining > 0 ? "incomplete" : "ok";
-    const status = failed.length > 0 ? "failed" : unfailed;
+    const { checked, failed, remaining } = await runPasses(options, options.full === true);
+    const status = statusOf(failed.length, remaining);
     printResult(options.json, { status, checked, remaining, failed }, [
       ...(failed.length > 0 ? table(failed, FAILURE_COLUMNS) : []),
       `Checked ${counted(checked, "file")}. ${counted(failed.length, "failure")}.`,
@@ -65,3 +55,25 @@ export const auditsCommand = new Command("audits")
   .description("run replay audits, and list their results")
   .addCommand(list)
   .addCommand(run);
+
+/** The last pass, with the count of files that all of them checked. */
+async function runPasses(options: AdminOptions, startsSweep: boolean): Promise<Pass> {
+  const runPass = async (full: boolean): Promise<Pass> =>
+    parseReply(passReply, await adminRequest(options, "audits", { body: { full } }));
+  let pass = await runPass(startsSweep);
+  let { checked } = pass;
+  let idle = 0;
+  while (pass.remaining > 0 && idle < IDLE_PASSES) {
+    showProgress(`Auditing: ${checked} checked, ${pass.remaining} waiting`);
+    if (idle > 0) await sleep(IDLE_PAUSE_MS);
+    pass = await runPass(false);
+    checked += pass.checked;
+    idle = pass.checked > 0 ? 0 : idle + 1;
+  }
+  return { ...pass, checked };
+}
+
+function statusOf(failures: number, remaining: number): "failed" | "incomplete" | "ok" {
+  if (failures > 0) return "failed";
+  return remaining > 0 ? "incomplete" : "ok";
+}

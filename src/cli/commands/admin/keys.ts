@@ -4,7 +4,8 @@ import { adminRequest, tenantId } from "../../remote/admin.ts";
 import type { AdminOptions } from "../../remote/endpoint.ts";
 import { parseReply } from "../../remote/request.ts";
 import { printNote, printResult, table } from "../../terminal/output.ts";
-import { identifier, operatorCommand, TENANT_ARGUMENT } from "../options.ts";
+import { operatorCommand, TENANT_ARGUMENT } from "../options.ts";
+import { identifier } from "../values.ts";
 
 const COLUMNS =
   "key_id name profile read_only branches_only project path_prefix expires_at revoked_at last_used_at".split(" ");

@@ -3,7 +3,8 @@ import { adminRequest, listTenants, tenantId, tenantSchema } from "../../remote/
 import type { AdminOptions } from "../../remote/endpoint.ts";
 import { parseReply } from "../../remote/request.ts";
 import { printResult, table } from "../../terminal/output.ts";
-import { identifier, operatorCommand, TENANT_ARGUMENT } from "../options.ts";
+import { operatorCommand, TENANT_ARGUMENT } from "../options.ts";
+import { identifier } from "../values.ts";
 
 const list = operatorCommand("list")
   .description("list the tenants")
