@@ -1,3 +1,4 @@
+import { type Attempt, EVERY_BRANCH } from "../service/console/activity.ts";
 import { type BranchLabel, idOfBranch } from "../service/console/branches.ts";
 import type { View } from "../service/console/view.ts";
 
@@ -36,4 +37,9 @@ export function revertLink(changesetId: string, query?: Query): string {
 
 export function callLink(changesetId: string, query?: Query): string {
   return link(`/changesets/${changesetId}/call`, query);
+}
+
+/** All that the attempt's key did. */
+export function workLink({ key_name, off_main }: Attempt): string {
+  return link("/activity", { agent: key_name, branch: off_main ? EVERY_BRANCH : undefined });
 }

@@ -21,10 +21,6 @@ export function parseQuery<Schema extends z.ZodType>(c: Context, schema: Schema)
   return parseFields(schema, c.req.query());
 }
 
-export async function readForm(c: Context): Promise<Record<string, string>> {
-  return Object.fromEntries(new URLSearchParams(await c.req.text()));
-}
-
 /** A form sends its blank fields too; they count as absent. */
 export function parseFields<Schema extends z.ZodType>(
   schema: Schema,

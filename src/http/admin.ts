@@ -14,10 +14,9 @@ import { eraseTarget, eraseTenant } from "../service/access/erasure.ts";
 import { runAuditPass } from "../service/audit/pass.ts";
 import { auditQuery, auditRequest, listAudits, summarizePass } from "../service/audit/results.ts";
 import { changeRules, getRules, newRules } from "../service/branch/rules.ts";
-import { projectName } from "../service/names.ts";
 import { failure } from "../service/replies.ts";
 import { bearerToken } from "../web/auth.ts";
-import { parseBody, parseInput } from "../web/body.ts";
+import { parseBody, parseInput, projectIn } from "../web/body.ts";
 import type { AppEnv } from "../web/context.ts";
 import { HttpFailure, notFound } from "../web/errors.ts";
 
@@ -56,15 +55,13 @@ export const adminRoutes = new Hono<AppEnv>()
     return c.body(null, 204);
   })
   .get("/tenants/:tenant_id/projects/:project/rules", async (c) => {
-    const { tenant_id, project } = c.req.param();
-    const rules = await getRules(c.var.database, tenant_id, parseInput(projectName, project));
+    const rules = await getRules(c.var.database, c.req.param("tenant_id"), projectIn(c));
     if (!rules) throw notFound(NO_TENANT);
     return c.json(rules);
   })
   .put("/tenants/:tenant_id/projects/:project/rules", async (c) => {
-    const { tenant_id, project } = c.req.param();
     const wanted = await parseBody(c, newRules);
-    const rules = await changeRules(c.var.database, tenant_id, parseInput(projectName, project), wanted);
+    const rules = await changeRules(c.var.database, c.req.param("tenant_id"), projectIn(c), wanted);
     if (!rules) throw notFound(NO_TENANT);
     return c.json(rules);
   })

@@ -7,7 +7,7 @@ import type { AppEnv } from "../web/context.ts";
 import { answerError, HttpFailure, notFound } from "../web/errors.ts";
 import { OAUTH_PATHS } from "../web/oauth-provider.ts";
 import { adminRoutes } from "./admin.ts";
-import { consoleRoutes } from "./console.tsx";
+import { consoleRoutes } from "./console.ts";
 import { mcpRoutes } from "./mcp.ts";
 import { consentRoutes } from "./oauth/consent.ts";
 import { oauthClientRoutes } from "./oauth/routes.ts";

@@ -1,8 +1,7 @@
-import { type Context, Hono } from "hono";
+import { Hono } from "hono";
 import { claimRequest, leaveRequest, renewRequest, reportRequest, textsRequest } from "../core/wire/runner.ts";
-import { projectName } from "../service/names.ts";
 import { claim, renewLease, report, retireRunner, runnerFailure, textsOf } from "../service/runner/protocol.ts";
-import { parseBody, parseInput } from "../web/body.ts";
+import { parseBody, projectIn } from "../web/body.ts";
 import type { AppEnv } from "../web/context.ts";
 import { HttpFailure } from "../web/errors.ts";
 
@@ -31,7 +30,3 @@ export const runnerRoutes = new Hono<AppEnv>()
     await retireRunner(c.var.caller.db, projectIn(c), runner_id);
     return c.json({});
   });
-
-function projectIn(c: Context): string {
-  return parseInput(projectName, c.req.param("project"));
-}

@@ -4,6 +4,7 @@ import { z } from "zod";
 import { jsonShapeProblem } from "../core/json/read.ts";
 import { LIMITS } from "../core/limits.ts";
 import { headOf } from "../core/text/offsets.ts";
+import { projectName } from "../service/names.ts";
 import { invalidArgument } from "../service/replies.ts";
 import { HttpFailure } from "./errors.ts";
 
@@ -46,10 +47,19 @@ export async function parseBody<Schema extends z.ZodType>(c: Context, schema: Sc
   return parseInput(schema, present);
 }
 
+export async function readForm(c: Context): Promise<Record<string, string>> {
+  return Object.fromEntries(new URLSearchParams(await c.req.text()));
+}
+
 export function parseInput<Schema extends z.ZodType>(schema: Schema, input: unknown): z.output<Schema> {
   const result = schema.safeParse(input);
   if (result.success) return result.data;
   const unknown = result.error.issues.some((issue) => issue.code === "unrecognized_keys");
   const detail = headOf(z.prettifyError(result.error), 1000);
   throw new HttpFailure(invalidArgument(detail, unknown ? "unknown_argument" : "invalid_argument"));
+}
+
+/** The route's `:project`. */
+export function projectIn(c: Context): string {
+  return parseInput(projectName, c.req.param("project"));
 }

@@ -2,7 +2,7 @@ import type { Context } from "hono";
 import { HTTPException } from "hono/http-exception";
 import type { ContentfulStatusCode } from "hono/utils/http-status";
 import { describeError, failureOf } from "../service/failures.ts";
-import { type Failure, failure } from "../service/replies.ts";
+import { type Failure, failure, isFailure } from "../service/replies.ts";
 import type { AppEnv } from "./context.ts";
 
 const HTTP_STATUS: Record<Failure["status"], ContentfulStatusCode> = {
@@ -30,6 +30,11 @@ export class HttpFailure extends Error {
 
 export function notFound(detail: string): HttpFailure {
   return new HttpFailure(failure("not_found", "not_found", detail));
+}
+
+export function orThrow<Result extends object>(outcome: Result | Failure): Result {
+  if (isFailure(outcome)) throw new HttpFailure(outcome);
+  return outcome;
 }
 
 export function answerError(error: Error, c: Context<AppEnv>): Response {

@@ -1,5 +1,5 @@
 import { beforeAll, describe, expect, test, vi } from "vitest";
-import { consoleRoutes } from "../../src/http/console.tsx";
+import { consoleRoutes } from "../../src/http/console.ts";
 import { newProject, swap } from "../service/project/support.ts";
 import { auditPass, rowsOf, targetAt } from "../support/operations.ts";
 import { useService } from "../support/service.ts";

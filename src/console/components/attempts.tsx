@@ -3,7 +3,7 @@ import type { Attempt } from "../../service/console/activity.ts";
 import { FILES_PER_PAGE } from "../../service/console/changes.ts";
 import { changesetLink, fileAfterLink } from "../links.ts";
 import { clockOf, dayOf, figure, inWords, momentOf } from "../text/format.ts";
-import { BranchName, Whereabouts } from "./branch-name.tsx";
+import { BranchName, Whereabouts } from "./branches.tsx";
 import { Text } from "./text.tsx";
 
 const OUTCOME_SHAPES = {
@@ -22,6 +22,14 @@ export function intentOf({ intent, erased, whole, tool }: Attempt): string {
   if (erased) return "Erased by the operator";
   if (!whole) return "A change that reaches outside this key's scope";
   return intent?.trim() || inWords(tool);
+}
+
+export function AttemptLink({ attempt, max }: { attempt: Attempt; max: number }): JSX.Element {
+  return (
+    <a href={changesetLink(attempt.changeset_id)}>
+      <Text value={intentOf(attempt)} max={max} />
+    </a>
+  );
 }
 
 export function AttemptList({ attempts }: { attempts: Attempt[] }): JSX.Element {

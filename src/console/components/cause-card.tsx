@@ -1,7 +1,6 @@
 import type { JSX } from "hono/jsx/jsx-runtime";
 import type { Cause } from "../../service/console/rejection.ts";
-import { inWords } from "../text/format.ts";
-import { fieldsOf } from "../text/rows.ts";
+import { fieldsOf, inWords } from "../text/format.ts";
 import { Text } from "./text.tsx";
 
 const QUOTE_CHARS = 1000;
@@ -57,7 +56,10 @@ export function CauseCard({ cause, path = cause.path, tried }: Props): JSX.Eleme
 
 function Fields({ value }: { value: object }): JSX.Element | null {
   const fields: [string, string][] = [];
-  for (const field of fieldsOf(value)) if (fields.push(field) > FIELDS_LISTED) break;
+  for (const field of fieldsOf(value)) {
+    fields.push(field);
+    if (fields.length > FIELDS_LISTED) break;
+  }
   if (fields.length === 0) return null;
   return (
     <dl class="fields">

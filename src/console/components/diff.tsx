@@ -1,7 +1,9 @@
 import type { JSX } from "hono/jsx/jsx-runtime";
 import type { EndingStyle } from "../../core/text/canonical.ts";
-import type { ChangedFiles } from "../../service/console/changes.ts";
-import { fileAfterLink } from "../links.ts";
+import type { Caller } from "../../service/caller.ts";
+import type { Attempt } from "../../service/console/activity.ts";
+import { type ChangedFiles, changesOf } from "../../service/console/changes.ts";
+import { changesetLink, fileAfterLink } from "../links.ts";
 import { type DiffPosition, diffPage, type FileDiff } from "../text/diff-rows.ts";
 import { counted, figure } from "../text/format.ts";
 import type { Row } from "../text/rows.ts";
@@ -20,6 +22,17 @@ interface Props {
   from: DiffPosition;
   /** The address of the page that starts at a place in the diff. */
   href: (place: Partial<DiffPosition>) => string;
+}
+
+export async function diffOfChangeset(
+  caller: Caller,
+  { changeset_id, position }: Attempt,
+  from: DiffPosition,
+): Promise<JSX.Element> {
+  const changes = await changesOf(caller, changeset_id, from.file);
+  return (
+    <Diff changes={changes} position={position} from={from} href={(place) => changesetLink(changeset_id, place)} />
+  );
 }
 
 export function Diff({ changes, position = null, from, href }: Props): JSX.Element {

@@ -115,7 +115,7 @@ function Prospects({
   const [heading, advice] = summaryOf(branch, outlook);
   return (
     <>
-      <h2 class={verdict !== "clean" ? "minus" : warnings.length === 0 ? "plus" : undefined}>{heading}</h2>
+      <h2 class={toneOf(outlook)}>{heading}</h2>
       {advice && <p class="muted">{problem ? <Text value={problem} /> : advice}</p>}
       <ul class="findings">
         {conflicts.map(({ path, line, kind }, index) => (
@@ -144,6 +144,11 @@ function Prospects({
       </ul>
     </>
   );
+}
+
+function toneOf({ verdict, warnings }: Outlook): string | undefined {
+  if (verdict !== "clean") return "minus";
+  return warnings.length === 0 ? "plus" : undefined;
 }
 
 function summaryOf({ whole }: ListedBranch, outlook: Outlook): [heading: string, advice?: string] {

@@ -1,10 +1,10 @@
 import type { JSX } from "hono/jsx/jsx-runtime";
 import { fileName } from "../../core/tree/paths.ts";
 import type { OpenView, View } from "../../service/console/view.ts";
-import { changesetLink, folderLink, link } from "../links.ts";
+import { folderLink, link } from "../links.ts";
 import { figure, momentOf } from "../text/format.ts";
-import { intentOf } from "./attempts.tsx";
-import { BranchName } from "./branch-name.tsx";
+import { AttemptLink } from "./attempts.tsx";
+import { BranchName } from "./branches.tsx";
 import { Text } from "./text.tsx";
 
 const FOLDERS_LINKED = 8;
@@ -71,9 +71,7 @@ export function ViewNotice({ view, href }: { view: OpenView; href: (view: View) 
         {changeset && (
           <>
             {`, ${momentOf(changeset.created_at)}: `}
-            <a href={changesetLink(changeset.changeset_id)}>
-              <Text value={intentOf(changeset)} max={80} />
-            </a>
+            <AttemptLink attempt={changeset} max={80} />
           </>
         )}
       </p>

@@ -3,7 +3,7 @@ import type { JSX } from "hono/jsx/jsx-runtime";
 import { z } from "zod";
 import { type AuditStatus, browseAudits, type FileAudit } from "../../service/console/listings.ts";
 import type { AppEnv } from "../../web/context.ts";
-import { Whereabouts } from "../components/branch-name.tsx";
+import { Whereabouts } from "../components/branches.tsx";
 import { Layout } from "../components/layout.tsx";
 import { NumberedPager } from "../components/pager.tsx";
 import { AuditFailure } from "../components/problems.tsx";

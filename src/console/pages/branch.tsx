@@ -14,20 +14,21 @@ import { pipelineOf, runsOf } from "../../service/console/checks.ts";
 import { openBranchView } from "../../service/console/view.ts";
 import { storableText } from "../../service/names.ts";
 import { type Failure, isFailure } from "../../service/replies.ts";
+import { readForm } from "../../web/body.ts";
 import type { AppEnv } from "../../web/context.ts";
 import { HttpFailure } from "../../web/errors.ts";
 import { AttemptList } from "../components/attempts.tsx";
+import { Extent, StateBadge } from "../components/branches.tsx";
 import { BranchChecks } from "../components/checks.tsx";
 import { Diff } from "../components/diff.tsx";
 import { Layout } from "../components/layout.tsx";
 import { KEEP_FIELD, Review } from "../components/review.tsx";
 import { Text } from "../components/text.tsx";
 import { branchLink, changesetLink, folderLink, link } from "../links.ts";
-import { diffPosition, parseFields, parseQuery, queryCount, readForm } from "../query.ts";
+import { requireView } from "../lookup.ts";
+import { diffPosition, parseFields, parseQuery, queryCount } from "../query.ts";
 import { mayActOn, notAllowed } from "../rights.ts";
 import { inWords } from "../text/format.ts";
-import { Extent, StateBadge } from "./branches.tsx";
-import { requireView } from "./folder.tsx";
 
 const ATTEMPTS_SHOWN = 12;
 

@@ -3,13 +3,13 @@ import { HTTPException } from "hono/http-exception";
 import type { JSX } from "hono/jsx/jsx-runtime";
 import type { Caller } from "../../service/caller.ts";
 import { failure } from "../../service/replies.ts";
+import { readForm } from "../../web/body.ts";
 import type { AppEnv } from "../../web/context.ts";
 import { HttpFailure, noteFailure } from "../../web/errors.ts";
 import { Document } from "../components/document.tsx";
 import { Layout } from "../components/layout.tsx";
 import { Text } from "../components/text.tsx";
 import { link } from "../links.ts";
-import { readForm } from "../query.ts";
 import { inWords } from "../text/format.ts";
 
 /** Where the advice that a tool gives would not help a person. */

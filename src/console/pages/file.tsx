@@ -12,7 +12,7 @@ import { type OpenView, openBranchView, openProjectView, type View } from "../..
 import { failure } from "../../service/replies.ts";
 import type { AppEnv } from "../../web/context.ts";
 import { HttpFailure, notFound } from "../../web/errors.ts";
-import { intentOf } from "../components/attempts.tsx";
+import { AttemptLink } from "../components/attempts.tsx";
 import { endingsInWords } from "../components/diff.tsx";
 import { Layout } from "../components/layout.tsx";
 import { Outline } from "../components/outline.tsx";
@@ -21,10 +21,11 @@ import { FailedAuditNotice, UNREADABLE, UnreadableNotice } from "../components/p
 import { Revealed, Text } from "../components/text.tsx";
 import { PathHeading, ViewNotice } from "../components/view.tsx";
 import { changesetLink, fileLink, folderLink, link } from "../links.ts";
+import { requireView } from "../lookup.ts";
 import { parseQuery, queryCount } from "../query.ts";
+import { pageOfText } from "../text/file-rows.ts";
 import { counted, momentOf } from "../text/format.ts";
-import { pageOfText, type Row } from "../text/rows.ts";
-import { requireView } from "./folder.tsx";
+import type { Row } from "../text/rows.ts";
 
 const UNREADABLE_STATUS = { stored_text_damaged: 500, outside_key_scope: 403 } as const;
 
@@ -158,9 +159,7 @@ function Fate({ file: { id, placement, today, deletion } }: { file: FileVersion 
       {deletion ? (
         <>
           Deleted by <Text value={deletion.key_name} max={60} />, {momentOf(deletion.created_at)}:{" "}
-          <a href={changesetLink(deletion.changeset_id)}>
-            <Text value={intentOf(deletion)} max={160} />
-          </a>
+          <AttemptLink attempt={deletion} max={160} />
         </>
       ) : (
         today.deleted && "Deleted."

@@ -4,14 +4,13 @@ import { z } from "zod";
 import { idOfBranch } from "../../service/console/branches.ts";
 import { browseDeleted, browseFolder, type DeletedEntry, type FolderEntry } from "../../service/console/listings.ts";
 import { type OpenView, openBranchView, openProjectView } from "../../service/console/view.ts";
-import type { Outcome } from "../../service/replies.ts";
 import type { AppEnv } from "../../web/context.ts";
-import { HttpFailure } from "../../web/errors.ts";
 import { Layout } from "../components/layout.tsx";
 import { NumberedPager } from "../components/pager.tsx";
 import { Text } from "../components/text.tsx";
 import { nameOf, PathHeading, ViewNotice } from "../components/view.tsx";
 import { fileLink, folderLink, link } from "../links.ts";
+import { requireView } from "../lookup.ts";
 import { pageNumber, parseQuery, queryCount, queryPath, queryText } from "../query.ts";
 import { counted, figure, inWords, momentOf } from "../text/format.ts";
 
@@ -25,12 +24,6 @@ const folderQuery = z.object({
   page: pageNumber,
   deleted_page: pageNumber,
 });
-
-export async function requireView<View>(opening: Promise<Outcome<{ view: View }>>): Promise<View> {
-  const opened = await opening;
-  if (!opened.ok) throw new HttpFailure(opened.failure);
-  return opened.view;
-}
 
 export async function folderPage(c: Context<AppEnv>): Promise<Response> {
   const { caller } = c.var;

@@ -6,6 +6,7 @@ import { browseBranches } from "../../service/console/branches.ts";
 import { browseProjects, type ProjectSummary } from "../../service/console/listings.ts";
 import type { AppEnv } from "../../web/context.ts";
 import { AttemptList } from "../components/attempts.tsx";
+import { BranchList } from "../components/branches.tsx";
 import { Layout } from "../components/layout.tsx";
 import { NumberedPager } from "../components/pager.tsx";
 import { Text } from "../components/text.tsx";
@@ -13,7 +14,6 @@ import { NO_PROJECT } from "../components/view.tsx";
 import { folderLink, link } from "../links.ts";
 import { pageNumber, parseQuery } from "../query.ts";
 import { counted, momentOf } from "../text/format.ts";
-import { BranchList } from "./branches.tsx";
 import { connectPage } from "./connect.tsx";
 
 const LATEST_SHOWN = 6;
@@ -54,11 +54,8 @@ export async function projectsPage(c: Context<AppEnv>): Promise<Response> {
   );
 }
 
-function ProjectCard({
-  summary: { project, files, lines, last_attempt_at },
-}: {
-  summary: ProjectSummary;
-}): JSX.Element {
+function ProjectCard({ summary }: { summary: ProjectSummary }): JSX.Element {
+  const { project, files, lines, last_attempt_at } = summary;
   return (
     <li class="card padded stack tight">
       <h2>

@@ -10,24 +10,26 @@ import { causesOf, rivalsOf } from "../../service/console/rejection.ts";
 import type { ViewName } from "../../service/project/view.ts";
 import { revert } from "../../service/project/write/revert.ts";
 import { type Failure, invalidArgument } from "../../service/replies.ts";
+import { readForm } from "../../web/body.ts";
 import type { AppEnv } from "../../web/context.ts";
 import { HttpFailure } from "../../web/errors.ts";
-import { AttemptList, intentOf } from "../components/attempts.tsx";
+import { AttemptLink, AttemptList, intentOf } from "../components/attempts.tsx";
 import { CauseCard } from "../components/cause-card.tsx";
 import { Diff } from "../components/diff.tsx";
 import { Layout } from "../components/layout.tsx";
-import { Text } from "../components/text.tsx";
 import { changesetLink, revertLink } from "../links.ts";
-import { diffPosition, parseFields, parseQuery, readForm } from "../query.ts";
+import { requireAttempt } from "../lookup.ts";
+import { diffPosition, parseFields, parseQuery } from "../query.ts";
 import { mayRevert, notAllowed } from "../rights.ts";
 import { counted } from "../text/format.ts";
-import { requireAttempt } from "./changeset.tsx";
 
 /** The tool's own advice names its arguments, which a person here cannot send. */
 const ADVICE: Record<string, string> = {
   conflict: "Later work changed the same text or path, and one revert cannot undo it all. Revert the newest first.",
   already_reverted: "This was already reverted. To redo it, revert the changeset that undid it.",
 };
+
+const MAX_BLOCKERS = LIMITS.changesetsPerRevert - 1;
 
 const revertForm = z.object({
   intent: z.string().trim().min(1, "is missing").max(LIMITS.intentChars),
@@ -36,12 +38,7 @@ const revertForm = z.object({
   along_with: z
     .string()
     .transform((ids) => ids.split(" "))
-    .pipe(
-      z
-        .guid()
-        .array()
-        .max(LIMITS.changesetsPerRevert - 1),
-    )
+    .pipe(z.guid().array().max(MAX_BLOCKERS))
     .default([]),
 });
 
@@ -61,9 +58,7 @@ export async function revertPage(c: Context<AppEnv>): Promise<Response> {
       <div class="stack tight">
         <h1>{preview.ok ? question : "This cannot be reverted now"}</h1>
         <p>
-          <a href={changesetLink(id)}>
-            <Text value={intentOf(attempt)} max={200} />
-          </a>
+          <AttemptLink attempt={attempt} max={200} />
         </p>
       </div>
       {causes.map((cause) => (

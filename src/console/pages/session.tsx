@@ -4,10 +4,10 @@ import { createMiddleware } from "hono/factory";
 import type { JSX } from "hono/jsx/jsx-runtime";
 import type { CookieOptions } from "hono/utils/cookie";
 import { runAsKey, withTypedKey } from "../../web/auth.ts";
+import { readForm } from "../../web/body.ts";
 import type { AppEnv } from "../../web/context.ts";
 import { Document } from "../components/document.tsx";
 import { link } from "../links.ts";
-import { readForm } from "../query.ts";
 
 /**
  * The cookie holds the key itself, so the server keeps no session, and revoking the key ends it.

@@ -27,3 +27,13 @@ export function momentOf(time: string): string {
 export function inWords(code: string): string {
   return code.charAt(0).toUpperCase() + code.slice(1).toLowerCase().replaceAll("_", " ");
 }
+
+/** A JSON value's leaves, each with its way down, such as `edits[0].match`. Nulls say nothing, and are left out. */
+export function* fieldsOf(value: unknown, name = ""): Generator<[name: string, text: string]> {
+  if (value === null || value === undefined) return;
+  if (typeof value !== "object") return yield [name, String(value)];
+  for (const [key, member] of Object.entries(value)) {
+    if (Array.isArray(value)) yield* fieldsOf(member, `${name}[${key}]`);
+    else yield* fieldsOf(member, name ? `${name}.${key}` : key);
+  }
+}

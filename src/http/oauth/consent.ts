@@ -8,6 +8,7 @@ import {
 import { type Context, Hono } from "hono";
 import { csrf } from "hono/csrf";
 import { withTypedKey } from "../../web/auth.ts";
+import { readForm } from "../../web/body.ts";
 import type { AppEnv } from "../../web/context.ts";
 import { authorizationServer, grantStore } from "../../web/oauth-provider.ts";
 import { consentHeaders, consentPage, refusalPage } from "./consent-page.tsx";
@@ -32,10 +33,10 @@ export const consentRoutes = new Hono<AppEnv>().use(consentHeaders, csrf()).on([
 });
 
 async function decide(c: Context<AppEnv>, oauth: OAuthHelpers, request: AuthRequest): Promise<Response> {
-  const form = new URLSearchParams(await c.req.text());
-  if (form.get("decision") === "deny") return c.redirect(authorizationErrorRedirect(request, "access_denied"), 303);
+  const form = await readForm(c);
+  if (form.decision === "deny") return c.redirect(authorizationErrorRedirect(request, "access_denied"), 303);
 
-  const consent = await withTypedKey(c, form.get("key")?.trim() ?? "", () =>
+  const consent = await withTypedKey(c, form.key?.trim() ?? "", () =>
     oauth.completeAuthorization({
       request,
       userId: c.var.caller.key.key_id,

@@ -1,0 +1,44 @@
+import { type Context, Hono } from "hono";
+import { toolsFor } from "../mcp/catalog.ts";
+import commitTool from "../mcp/tools/commit.ts";
+import {
+  gitRefs,
+  gitTexts,
+  listGitPushes,
+  loadGitLog,
+  refsRequest,
+  type Stretch,
+  stretchRequest,
+  textsRequest,
+} from "../service/git/fetch.ts";
+import { pushChangeset, pushRequest } from "../service/git/push.ts";
+import { invalidArgument } from "../service/replies.ts";
+import { parseBody, parseInput, projectIn } from "../web/body.ts";
+import type { AppEnv } from "../web/context.ts";
+import { HttpFailure, orThrow } from "../web/errors.ts";
+
+/** Under /v1/projects/:project/git, behind a key. */
+export const gitRoutes = new Hono<AppEnv>()
+  .get("/refs", async (c) => {
+    return c.json(await gitRefs(c.var.caller, projectIn(c), parseInput(refsRequest, c.req.query())));
+  })
+  .get("/pushes", async (c) => {
+    return c.json({ pushes: await listGitPushes(c.var.caller.db, stretchIn(c)) });
+  })
+  .get("/log", async (c) => c.json(await loadGitLog(c.var.caller.db, stretchIn(c))))
+  .post("/texts", async (c) => {
+    return c.json({ texts: await gitTexts(c.var.caller, await parseBody(c, textsRequest)) });
+  })
+  .post("/push", async (c) => {
+    const { caller } = c.var;
+    if (!toolsFor(caller.key).includes(commitTool)) {
+      const detail = "This key may not push. Use one with the profile agent or full that is not read-only.";
+      throw new HttpFailure(invalidArgument(detail, "read_only_key"), 403);
+    }
+    const { position } = orThrow(await pushChangeset(caller, projectIn(c), await parseBody(c, pushRequest)));
+    return c.json({ position });
+  });
+
+function stretchIn(c: Context): Stretch {
+  return { project: projectIn(c), ...parseInput(stretchRequest, c.req.query()) };
+}
