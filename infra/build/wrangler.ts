@@ -1,5 +1,5 @@
 import { execFile } from "node:child_process";
-import { mkdir, mkdtemp, rm, writeFile } from "node:fs/promises";
+import { mkdir, mkdtempDisposable, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { promisify, stripVTControlCharacters } from "node:util";
@@ -26,24 +26,21 @@ export async function runWrangler(
 
 /** Runs `wrangler deploy --dry-run`, with every call to the outside switched off. */
 export async function wranglerDryRun(projectDir: string, outDir: string): Promise<void> {
-  const scratch = await mkdtemp(join(tmpdir(), "patchdiff-wrangler-"));
-  try {
-    // No setting stops the update check that follows an error. A fresh cached answer does.
-    await mkdir(join(scratch, "update-check"));
-    const answer = JSON.stringify({ latest: "0.0.0", lastUpdate: Date.now() });
-    await writeFile(join(scratch, "update-check/wrangler-latest.json"), answer);
-    const offline = {
-      TMPDIR: scratch,
-      TEMP: scratch,
-      XDG_CONFIG_HOME: scratch,
-      WRANGLER_LOG_PATH: scratch,
-      WRANGLER_SEND_METRICS: "false",
-      WRANGLER_SEND_ERROR_REPORTS: "false",
-      WRANGLER_NO_SKILLS_UPDATE_PROMPTS: "true",
-      CLOUDFLARE_CF_FETCH_ENABLED: "false",
-    };
-    await runWrangler(projectDir, ["deploy", "--dry-run", "--outdir", outDir], "The Worker did not build.", offline);
-  } finally {
-    await rm(scratch, { recursive: true, force: true });
-  }
+  await using folder = await mkdtempDisposable(join(tmpdir(), "patchdiff-wrangler-"));
+  const scratch = folder.path;
+  // No setting stops the update check that follows an error. A fresh cached answer does.
+  await mkdir(join(scratch, "update-check"));
+  const answer = JSON.stringify({ latest: "0.0.0", lastUpdate: Date.now() });
+  await writeFile(join(scratch, "update-check/wrangler-latest.json"), answer);
+  const offline = {
+    TMPDIR: scratch,
+    TEMP: scratch,
+    XDG_CONFIG_HOME: scratch,
+    WRANGLER_LOG_PATH: scratch,
+    WRANGLER_SEND_METRICS: "false",
+    WRANGLER_SEND_ERROR_REPORTS: "false",
+    WRANGLER_NO_SKILLS_UPDATE_PROMPTS: "true",
+    CLOUDFLARE_CF_FETCH_ENABLED: "false",
+  };
+  await runWrangler(projectDir, ["deploy", "--dry-run", "--outdir", outDir], "The Worker did not build.", offline);
 }

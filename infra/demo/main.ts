@@ -1,5 +1,5 @@
 // `npm run demo`: two short stories on a throw-away stack, through the official MCP client.
-import { mkdtemp, rm } from "node:fs/promises";
+import { mkdtempDisposable } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { buildBundle } from "../build/bundle.ts";
@@ -10,8 +10,7 @@ import { showTeamwork } from "./teamwork.ts";
 
 console.log("Starting the Worker and an empty embedded Postgres...");
 await using cleanup = new AsyncDisposableStack();
-const folder = await mkdtemp(join(tmpdir(), "patchdiff-demo-"));
-cleanup.defer(() => rm(folder, { recursive: true, force: true }));
+const folder = cleanup.use(await mkdtempDisposable(join(tmpdir(), "patchdiff-demo-"))).path;
 const stack = await startStack({
   bundleDir: await buildBundle(),
   dataDir: join(folder, "data"),

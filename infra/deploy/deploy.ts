@@ -36,8 +36,9 @@ export async function deploy(inputs: Inputs, options: DeployOptions, say: (line:
   if (login !== "works") await setLogin(ownerUrl, workerUrl);
 
   const url = options.url ?? uploadedTo;
-  if (!url)
+  if (!url) {
     throw new Error("Deployed, but not tested: the Worker has no workers.dev address. Name its own with --url.");
+  }
   say(`Testing ${url}.`);
   await smokeTest(url, adminToken);
   say(`Deployed. MCP: ${new URL("/mcp", url)}  Console: ${new URL("/console", url)}`);

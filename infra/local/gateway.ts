@@ -54,10 +54,10 @@ export async function startGateway(database: Database, intercept: Interceptor = 
 
 function send(response: ServerResponse, reply: SqlReply): void {
   const body = Buffer.from(JSON.stringify(reply.body));
+  const headers = { "content-type": "application/json", "content-length": body.length };
   // Neon also rolls back. Here the transaction has ended, but only one that writes nothing has so large a reply.
   if (body.length > NEON_BYTES_EACH_WAY) send(response, tooLarge(507, "response"));
-  else
-    response.writeHead(reply.status, { "content-type": "application/json", "content-length": body.length }).end(body);
+  else response.writeHead(reply.status, headers).end(body);
 }
 
 function hasPassword(request: IncomingMessage, password: string): boolean {

@@ -1,5 +1,6 @@
 import { InvalidArgumentError } from "commander";
 import { LIMITS } from "../../core/limits.ts";
+import { MAIN } from "../../core/tree/branch-names.ts";
 import { type Assignment, checkName } from "../../core/wire/runner.ts";
 import type { ProjectOptions } from "../remote/endpoint.ts";
 import { realPath } from "../runner/adopt.ts";
@@ -55,7 +56,7 @@ export const runnerCommand = projectCommand("runner")
 
 function printRun(json: boolean | undefined, run: Assignment, { exit_code, cause }: Outcome): void {
   const { name, position, paths } = run;
-  const branch = run.branch ?? "main";
+  const branch = run.branch ?? MAIN;
   const state = exit_code === 0 ? "passed" : "failed";
   const why = state === "failed" ? ` (${cause ?? `exit code ${exit_code}`})` : "";
   const line = `${name} ${state} on ${branch} at position ${position}${why}`;

@@ -90,8 +90,9 @@ class Helper {
     }
     this.#listed = await readRemote(this.#service, this.report);
     const { tips } = this.#listed;
-    if (!forPush && tips.size === 0)
+    if (!forPush && tips.size === 0) {
       this.report.note(`The project "${this.#service.project.name}" has nothing that this key can see.`);
+    }
     return [
       ...(this.#namesFormat ? [`:object-format ${gitLine(["rev-parse", "--show-object-format"])}`] : []),
       ...(!forPush && tips.has(MAIN) ? [`@refs/heads/${MAIN} HEAD`] : []),

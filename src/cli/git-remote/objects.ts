@@ -16,8 +16,6 @@ export interface TreeChange {
   after?: TreeEntry;
 }
 
-export const MODES = { file: "100644", executable: "100755", link: "120000", submodule: "160000", folder: "040000" };
-
 export function isFile({ mode }: TreeEntry): boolean {
   return mode.startsWith("100");
 }

@@ -1,9 +1,11 @@
 // What travels between git and the service. It is the same in both directions and on every platform:
 // otherwise a fetch would replace what a push had skipped, and two clones would get different ids.
+
 import { isWithin } from "../../core/tree/paths.ts";
 import { A_LINK, type Decoded, decodeText, TOO_LARGE } from "../folder/local-file.ts";
 import { hasOverlongName, nameProblem } from "../folder/names.ts";
-import { isFile, MODES, type TreeEntry } from "./objects.ts";
+import { MODES } from "../git/modes.ts";
+import { isFile, type TreeEntry } from "./objects.ts";
 
 export const OUT_OF_REACH = "outside this key's folder";
 

@@ -1,12 +1,14 @@
 // All that is written here goes into commit ids. Any change to it rewrites the history that people have fetched.
+
 import { canonicalText, detectEndingStyle, withLineEnding } from "../../core/text/canonical.ts";
 import { foldersAbove } from "../../core/tree/paths.ts";
 import type { GitChange, GitEntry } from "../../core/wire/git.ts";
 import type { Version } from "../../core/wire/v1.ts";
 import { keepingEndings } from "../folder/endings.ts";
 import { MAX_RAW_BYTES } from "../folder/local-file.ts";
+import { MODES } from "../git/modes.ts";
 import type { Importer } from "./importer.ts";
-import { isFile, MODES, type TreeChange, type TreeEntry } from "./objects.ts";
+import { isFile, type TreeChange, type TreeEntry } from "./objects.ts";
 import type { Report } from "./report.ts";
 import { decodeEntry, pathProblemOf } from "./storable.ts";
 

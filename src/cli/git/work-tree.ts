@@ -2,6 +2,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import type { LineEnding } from "../../core/text/canonical.ts";
 import { sha256 } from "../../core/text/hash.ts";
+import { MODES } from "./modes.ts";
 import { git, gitError, gitSearch, nulFields, tryGit } from "./run.ts";
 
 export interface GitEntry {
@@ -72,9 +73,7 @@ export class WorkTree {
   /** Those of these untracked paths that git ignores. They need not exist, but none may lie behind a link. */
   ignoredAmong(paths: string[]): string[] {
     if (paths.length === 0) return [];
-    // Without "./", a name that starts with ":" would be read as a pattern.
-    const input = paths.map((path) => `./${path}\0`).join("");
-    const found = nulFields(this.#search(["check-ignore", "-z", "--no-index", "--stdin"], input));
+    const found = nulFields(this.#search(["check-ignore", "-z", "--no-index", "--stdin"], pathList(paths)));
     return found.map((path) => path.toString().slice("./".length));
   }
 
@@ -82,9 +81,8 @@ export class WorkTree {
   conversions(paths: string[]): Map<string, Conversion> {
     if (paths.length === 0) return new Map();
     const names = ["text", "eol", ...REWRITES];
-    const input = paths.map((path) => `./${path}\0`).join("");
     // Each path and attribute gets three fields, of which the last is the value.
-    const fields = this.#run(["check-attr", "-z", "--stdin", ...names], input)
+    const fields = this.#run(["check-attr", "-z", "--stdin", ...names], pathList(paths))
       .toString()
       .split("\0");
     const config = this.#endingConfig();
@@ -134,13 +132,18 @@ function environment(): NodeJS.ProcessEnv {
   return rest.GIT_WORK_TREE ? { ...rest, GIT_DIR } : rest;
 }
 
+/** Input for `-z --stdin`. Without "./", a name that starts with ":" would be read as a pattern. */
+function pathList(paths: string[]): string {
+  return paths.map((path) => `./${path}\0`).join("");
+}
+
 function trackedEntry(line: Buffer): GitEntry {
   const tab = line.indexOf("\t");
   const [tag, mode] = line.toString("latin1", 0, tab).split(" ");
   const name = line.subarray(tab + 1);
-  if (mode === "160000") return { name, kind: "repository" };
-  if (mode === "120000") return { name, kind: "link" };
-  return { name, kind: tag === "S" ? "sparse" : "file", executable: mode === "100755" };
+  if (mode === MODES.submodule) return { name, kind: "repository" };
+  if (mode === MODES.link) return { name, kind: "link" };
+  return { name, kind: tag === "S" ? "sparse" : "file", executable: mode === MODES.executable };
 }
 
 function untrackedEntry(name: Buffer): GitEntry {

@@ -55,14 +55,16 @@ export async function replayFile(file: string): Promise<Replayed | Fault> {
         : "This is no history file, or its first line was changed.";
       return faultOfNext("history_file_damaged", detail);
     }
-    if (!isExpected(record, started, open))
+    if (!isExpected(record, started, open)) {
       return faultOfNext("replay_protocol_invalid", "A record is missing or out of place.");
+    }
     if (record.type === "start") {
       Object.assign(replayed, { project: record.project, branch: record.branch, pathPrefix: record.path_prefix ?? "" });
       started = true;
     } else if (record.type === "end") {
-      if (record.paths.length !== replayed.targets)
+      if (record.paths.length !== replayed.targets) {
         return faultOfNext("replay_protocol_invalid", "A target is missing.");
+      }
       ended = true;
     } else {
       const path = (record.type === "target" ? record : open?.target)?.placement.path;

@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { type LocalAccess, readLocalAccess } from "../../../infra/local/local-access.ts";
 import { OWN_FOLDER, withAncestors } from "../folder/names.ts";
 
-export interface ServiceOptions {
+interface ServiceOptions {
   url?: string;
   json?: boolean;
 }

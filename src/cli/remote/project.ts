@@ -20,7 +20,7 @@ import { parseReply, request } from "./request.ts";
 import { callTool, type ToolResult } from "./tools.ts";
 import { inBatches } from "./transfer.ts";
 
-export interface Revision {
+interface Revision {
   path: string;
   rev: string;
 }
