@@ -26,8 +26,8 @@ export interface CallSummary {
 
 export type CallObserver = (summary: CallSummary) => void;
 
-/** A server for one request, which shows and runs only the tools of the caller's key. */
-export function createServer(caller: Caller, observe: CallObserver): Server {
+/** A server for one request, which shows and runs only the tools of the caller's key. `sent` are a call's arguments. */
+export function createServer(caller: Caller, sent: Arguments, observe: CallObserver): Server {
   const tools = toolsFor(caller.key);
   const server = new Server(
     { name: manifest.name, version: manifest.version },
@@ -42,13 +42,11 @@ export function createServer(caller: Caller, observe: CallObserver): Server {
       observe({ outcome: status, code });
       throw new ProtocolError(INVALID_PARAMS, failure_detail);
     }
-    const { reply, error } = tool
-      ? await run(tool, caller, params.arguments ?? {})
-      : { reply: unavailable(params.name, tools) };
+    const { reply, error } = tool ? await run(tool, caller, sent) : { reply: unavailable(params.name, tools) };
     const code = isFailure(reply) ? reply.code : undefined;
     observe({ tool: tool?.listing.name, outcome: reply.status, code, error });
     const wantsText = caller.responseMode === "text" && params._meta?.[JSON_REPLY] !== true;
-    const text = (wantsText && tool?.text?.(reply, params.arguments ?? {})) || JSON.stringify(reply);
+    const text = (wantsText && tool?.text?.(reply, sent)) || JSON.stringify(reply);
     return { content: [{ type: "text", text }], ...(code !== undefined && { isError: true }) };
   });
   return server;

@@ -4,6 +4,7 @@ import {
   WebStandardStreamableHTTPServerTransport,
 } from "@modelcontextprotocol/server";
 import type { Caller } from "../service/caller.ts";
+import { type Arguments, isObject } from "./definition/arguments.ts";
 import { type CallObserver, createServer } from "./server.ts";
 
 /**
@@ -21,12 +22,22 @@ export async function answerMcp(
   const headers = new Headers(original.headers);
   headers.set("accept", "application/json, text/event-stream");
   const request = new Request(original.url, { method: "POST", headers });
+  const sent = takeArguments(parsedBody);
 
   if (await isLegacyRequest(request, parsedBody)) {
     const transport = new WebStandardStreamableHTTPServerTransport({ enableJsonResponse: true });
-    await createServer(caller, observe).connect(transport);
+    await createServer(caller, sent, observe).connect(transport);
     return transport.handleRequest(request, { parsedBody });
   }
-  const handler = createMcpHandler(() => createServer(caller, observe), { legacy: "reject" });
+  const handler = createMcpHandler(() => createServer(caller, sent, observe), { legacy: "reject" });
   return handler.fetch(request, { parsedBody });
+}
+
+/** The SDK would hold a call's arguments, and copies of them, until the reply. Ones of the wrong type are its to refuse. */
+function takeArguments(message: unknown): Arguments {
+  const params = (message as { params?: Arguments } | null)?.params;
+  const sent = params?.arguments;
+  if (!params || !isObject(sent)) return {};
+  params.arguments = {};
+  return sent;
 }

@@ -38,10 +38,10 @@ async function files(
   return stored;
 }
 
-/** 1,000 edits that between them match and replace the whole text. */
-function wholesale(content: string) {
+/** Edits that between them match and replace the whole text. */
+function wholesale(content: string, count: number = LIMITS.operations) {
   const lines = content.split(/(?<=\n\n)/);
-  const step = Math.ceil(lines.length / LIMITS.operations);
+  const step = Math.ceil(lines.length / count);
   const pieces = Array.from({ length: Math.ceil(lines.length / step) }, (_, at) =>
     lines.slice(at * step, (at + 1) * step).join(""),
   );
@@ -66,6 +66,15 @@ async function rewrite(agent: Connection, count: number, bytes: number) {
   }));
   return { intent: "Rewrite", client_request_id: "k", files: entries };
 }
+
+const rewriteAndAdd =
+  (mebibytes: number): Preparation =>
+  async (agent) => {
+    const { files: large, ...request } = await rewrite(agent, 2, 3.95 * MIB);
+    const added = ["a.ts", "b.ts"].map((path) => ({ path, content: wide((mebibytes / 2) * MIB, path) }));
+    const files = [...large, ...added].map((file) => ({ ...file, content: file.content.replaceAll("\n", "\r\n") }));
+    return ["commit", { ...request, files }];
+  };
 
 /** Files of lines of this width, and a commit that changes every other line. */
 async function alternate({ call }: Connection, count: number, bytes: number, width: number) {
@@ -200,11 +209,21 @@ export const LARGEST_REQUESTS: Record<string, Preparation> = {
   "commit, every other line of two files of 4 MB": async (agent) => ["commit", await alternate(agent, 2, 4e6, 32)],
   "commit, rewriting 8 MiB": async (agent) => ["commit", await rewrite(agent, 2, 4 * MIB)],
   "commit, rewriting 2 MiB": async (agent) => ["commit", await rewrite(agent, 1, 2 * MIB)],
-  "commit, with CRLF, rewriting 8 MiB and adding 2": async (agent) => {
-    const { files: large, ...request } = await rewrite(agent, 2, 3.95 * MIB);
-    const added = { path: "new.ts", content: wide(2 * MIB) };
-    const files = [...large, added].map((file) => ({ ...file, content: file.content.replaceAll("\n", "\r\n") }));
-    return ["commit", { ...request, files }];
+  "commit, with CRLF, rewriting 8 MiB and adding 2": rewriteAndAdd(2),
+  "commit, with CRLF, rewriting 8 MiB and adding 6": rewriteAndAdd(6),
+  "commit, near its memory limit, edits that cover 7 MiB": async (agent) => {
+    const stored = await files(agent, 2, 3.5 * MIB);
+    const entries = stored.map(({ content, ...file }) => ({ ...file, edits: wholesale(content, 500) }));
+    return ["commit", { intent: "Edit", client_request_id: "k", files: entries }];
+  },
+  "commit, near its memory limit, small edits to 8 MiB and adding 13": async (agent) => {
+    const edits = [{ match: "😀", replace: "😁" }];
+    const entries = (await files(agent, 2, 4 * MIB)).map(({ path, rev }) => ({ path, rev, edits }));
+    const { files: added, ...request } = creation((index) => wide(0.82 * MIB, `${index}`));
+    return [
+      "commit",
+      { ...request, files: [...entries, ...added.map((file) => ({ ...file, path: `new/${file.path}` }))] },
+    ];
   },
   "replay of commits that rewrote 4 MiB": async (agent) => ["replay", (await rewritten(agent, upper, marked)).id],
   "long history, read": async (agent) => {

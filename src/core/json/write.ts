@@ -1,5 +1,6 @@
 import { createHash } from "node:crypto";
 import { PIECE_UNITS, piecesOf } from "../text/offsets.ts";
+import { SentText } from "../text/sent-text.ts";
 
 /** Takes JSON piece by piece, so that a large value is never held a second time. */
 export type JsonSink = (piece: string) => void;
@@ -11,7 +12,7 @@ export function hashOfPieces(write: (sink: JsonSink) => void): string {
   return hash.digest("hex");
 }
 
-/** What `JSON.stringify` gives for plain data, in pieces that split no character. */
+/** What `JSON.stringify` gives for plain data, in pieces that split no character. A `SentText` is a string. */
 export function writeJson(
   value: unknown,
   sink: JsonSink,
@@ -25,7 +26,8 @@ export function writeJson(
     pending = "";
   }
   function visit(node: unknown): void {
-    if (typeof node === "string" && node.length > PIECE_UNITS) putLongString(node, put);
+    if (node instanceof SentText) putLongString(node.pieces(), put);
+    else if (typeof node === "string" && node.length > PIECE_UNITS) putLongString(piecesOf(node), put);
     else if (typeof node !== "object" || node === null) put(JSON.stringify(node ?? null));
     else if (Array.isArray(node)) {
       put("[");
@@ -47,9 +49,9 @@ export function writeJson(
   sink(pending);
 }
 
-function putLongString(text: string, put: JsonSink): void {
+function putLongString(pieces: Iterable<string>, put: JsonSink): void {
   put('"');
-  for (const piece of piecesOf(text)) put(JSON.stringify(piece).slice(1, -1));
+  for (const piece of pieces) put(JSON.stringify(piece).slice(1, -1));
   put('"');
 }
 

@@ -21,13 +21,6 @@ export function canonicalText(raw: string): string {
   return raw.includes("\r") ? raw.replace(/\r\n?/g, "\n") : raw;
 }
 
-/** How many units, and bytes, shorter the canonical text is. It builds none. */
-export function countCrlfs(raw: string): number {
-  let count = 0;
-  for (let at = raw.indexOf("\r\n"); at !== -1; at = raw.indexOf("\r\n", at + 2)) count++;
-  return count;
-}
-
 export function detectEndingStyle(raw: string): EndingStyle {
   const counts: Record<LineEnding, number> = { lf: 0, crlf: 0, cr: 0 };
   for (let at = 0; at < raw.length; at++) {

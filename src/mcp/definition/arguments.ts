@@ -29,10 +29,10 @@ export function normalize(sent: unknown, schema: JsonSchema, zeroIsBlank: boolea
   const value = typeof sent === "string" && schema.type !== "string" ? decoded(sent) : sent;
   const { items } = schema;
   if (Array.isArray(value)) return items ? value.map((item) => normalize(item, items, zeroIsBlank)) : value;
-  if (typeof value !== "object" || value === null) return value;
+  if (!isObject(value)) return value;
 
   const properties = propertiesOf(schema);
-  const { required = [] } = variantOf(schema, value as Arguments);
+  const { required = [] } = variantOf(schema, value);
   return Object.fromEntries(
     Object.entries(value).flatMap(([name, member]) => {
       const declared = properties.get(name);
@@ -43,6 +43,10 @@ export function normalize(sent: unknown, schema: JsonSchema, zeroIsBlank: boolea
       return normal === null || (blank && !keepsBlank) ? [] : [[name, normal]];
     }),
   );
+}
+
+export function isObject(value: unknown): value is Arguments {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
 }
 
 function decoded(text: string): unknown {

@@ -1,7 +1,7 @@
-import type { Entry } from "../../core/edit/entry.ts";
+import type { ParsedEntry } from "../../core/edit/entry.ts";
 import { LIMITS } from "../../core/limits.ts";
-import { canonicalText, countCrlfs, detectEndingStyle } from "../../core/text/canonical.ts";
 import { utf8Length } from "../../core/text/offsets.ts";
+import type { SentText } from "../../core/text/sent-text.ts";
 import type { Placement } from "../../core/tree/target.ts";
 import { type Failure, invalidArgument } from "../replies.ts";
 import type { State } from "./state.ts";
@@ -12,13 +12,13 @@ export interface NewFile {
 }
 
 /** A new file's canonical text, and the line endings that an export gives back. */
-export function newFile(path: string, content: string): NewFile {
-  const placement = { path, deleted: false, executable: false, ...detectEndingStyle(content) };
-  return { text: canonicalText(content), placement };
+export function newFile(path: string, content: SentText): NewFile {
+  const placement = { path, deleted: false, executable: false, ...content.style };
+  return { text: content.canonical, placement };
 }
 
 /** Refuses, before any of it is built, a commit whose texts a Worker could not hold all at once. */
-export function heldTextFailure(entries: Entry[], { targets }: State): Failure | undefined {
+export function heldTextFailure(entries: ParsedEntry[], { targets }: State): Failure | undefined {
   const texts = new Map(targets.map((target) => [target?.placement.path, target?.text]));
   const held = entries.map((entry) => heldFor(entry, (entry.rev !== undefined && texts.get(entry.path)) || ""));
   const bytes = held.reduce((sum, each) => sum + each, 0);
@@ -27,23 +27,24 @@ export function heldTextFailure(entries: Entry[], { targets }: State): Failure |
   return invalidArgument(detail, "request_too_large");
 }
 
-/** Content with LF endings serves as the result. Anything else is held beside it. */
-function heldFor({ content, edits }: Entry, text: string): number {
-  if (content !== undefined) {
-    const copied = content.includes("\r") ? content.length - countCrlfs(content) : 0;
-    return bytesPerUnit(text) * text.length + bytesPerUnit(content) * (content.length + copied);
-  }
+/** Content serves as the result. Edits are held beside theirs. */
+function heldFor({ content, edits }: ParsedEntry, text: string): number {
+  if (content) return memoryOf(text) + memoryOf(content.canonical);
   let [sent, result, width] = [0, edits ? text.length : 0, bytesPerUnit(text)];
   for (const edit of edits ?? []) {
     const written = edit.replace ?? edit.insert_before ?? edit.insert_after ?? edit.replace_symbol ?? "";
     const matched = edit.match ?? "";
     const removed = edit.replace === undefined ? 0 : matched.length;
-    sent += bytesPerUnit(written) * written.length + bytesPerUnit(matched) * matched.length;
+    sent += memoryOf(written) + memoryOf(matched);
     result += (written.length - removed) * (edit.expected_count ?? 1);
     width = Math.max(width, bytesPerUnit(written));
   }
   // A file that would grow too large has a refusal of its own.
-  return bytesPerUnit(text) * text.length + sent + width * Math.min(result, LIMITS.targetBytes);
+  return memoryOf(text) + sent + width * Math.min(result, LIMITS.targetBytes);
+}
+
+function memoryOf(text: string): number {
+  return bytesPerUnit(text) * text.length;
 }
 
 /** One character beyond Latin-1 doubles the size of its whole string in V8. */
@@ -51,8 +52,8 @@ function bytesPerUnit(text: string): number {
   return /[\u0100-\uffff]/.test(text) ? 2 : 1;
 }
 
-export function importSizeFailure(path: string, content: string): Failure | undefined {
-  const bytes = utf8Length(content) - countCrlfs(content);
+export function importSizeFailure(path: string, content: SentText): Failure | undefined {
+  const bytes = utf8Length(content.canonical);
   if (bytes <= LIMITS.targetBytes) return undefined;
   const detail = `${JSON.stringify(path)} has ${bytes} bytes; a file may have ${LIMITS.targetBytes}. Split it.`;
   return invalidArgument(detail, "target_too_large");

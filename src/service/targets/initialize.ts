@@ -1,4 +1,5 @@
 import { isStorableText } from "../../core/text/encoding.ts";
+import { SentText } from "../../core/text/sent-text.ts";
 import { pathClaimer } from "../../core/tree/path-clashes.ts";
 import { pathProblem } from "../../core/tree/paths.ts";
 import type { Caller } from "../caller.ts";
@@ -24,10 +25,11 @@ export async function initializeTarget(caller: Caller, request: ImportRequest): 
   }
   const problem = project === null ? undefined : pathProblem(filename);
   if (problem) return invalidArgument(`filename: ${problem}`);
-  const refusal = scopeFailure(caller, project, [filename]) ?? importSizeFailure(filename, content);
+  const sent = new SentText(content);
+  const refusal = scopeFailure(caller, project, [filename]) ?? importSizeFailure(filename, sent);
   if (refusal) return refusal;
 
-  const file = newFile(filename, content);
+  const file = newFile(filename, sent);
   const write = importWrite(file.text, file.placement, content_type);
   const load = project === null ? { targets: [] } : { targets: [], project, destinations: [filename] };
   return transact(caller, load, ({ occupants }) => {

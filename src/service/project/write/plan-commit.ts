@@ -1,7 +1,7 @@
 import { MAX_FAILURES } from "../../../core/edit/edit-failure.ts";
-import { destinationOf, type Entry } from "../../../core/edit/entry.ts";
+import { destinationOf, type ParsedEntry } from "../../../core/edit/entry.ts";
 import { Finders } from "../../../core/edit/finders.ts";
-import { canonicalText } from "../../../core/text/canonical.ts";
+import { SentText } from "../../../core/text/sent-text.ts";
 import { pathClaimer } from "../../../core/tree/path-clashes.ts";
 import { findDisplacer } from "../../../store/rivals.ts";
 import type { Caller } from "../../caller.ts";
@@ -22,13 +22,13 @@ import { nameRivals, type Obstructed } from "./rivals.ts";
 export async function planCommit(
   caller: Caller,
   source: string,
-  { files, strict = false, reader }: { files: Entry[]; strict?: boolean; reader: CodeReader },
+  { files, strict = false, reader }: { files: ParsedEntry[]; strict?: boolean; reader: CodeReader },
   state: State,
 ): Promise<Plan> {
   const targets = new Map(
     state.targets.flatMap((target) => (target ? [[target.placement.path, target] as const] : [])),
   );
-  const targetOf = (entry: Entry): Target | undefined =>
+  const targetOf = (entry: ParsedEntry): Target | undefined =>
     entry.rev === undefined ? undefined : targets.get(entry.path);
   const missing = files.filter((entry) => entry.rev !== undefined && !targetOf(entry)).map(({ path }) => path);
   const explain = await explainMissing(caller, { project: source }, missing.slice(0, MAX_FAILURES));
@@ -40,7 +40,7 @@ export async function planCommit(
   );
   const planning = { db: caller.db, strict, outline: outliner(caller), finders: new Finders(), reader };
 
-  const planFile = async (entry: Entry): Promise<FilePlan> => {
+  const planFile = async (entry: ParsedEntry): Promise<FilePlan> => {
     const [target, destination] = [targetOf(entry), destinationOf(entry)];
     if (entry.rev !== undefined && !target) return refused(explain(entry.path));
     const clash = destination === undefined ? undefined : claim(destination);
@@ -48,16 +48,14 @@ export async function planCommit(
     if (target && entry.rev !== undefined) {
       const from = await rootedAt(caller, target, entry.rev);
       if (!from.ok) return refused(from.failure);
-      // Made here, so that the one LF copy serves as the result too.
-      const content = entry.content && canonicalText(entry.content);
       return planEntry(
         from.target,
-        { ...entry, content, rev: from.rev },
+        { ...entry, content: entry.content?.canonical, rev: from.rev },
         placementAfter(target.placement, entry),
         planning,
       );
     }
-    const { text, placement } = newFile(entry.path, entry.content ?? "");
+    const { text, placement } = newFile(entry.path, entry.content ?? new SentText(""));
     return { ok: true, change: creation({ text, placement: placementAfter(placement, entry) }) };
   };
 

@@ -1,11 +1,10 @@
 import { formatRev } from "../../../core/change/rev.ts";
 import type { Change } from "../../../core/change/splice.ts";
 import { stateAtRev, stepsSince } from "../../../core/change/timeline.ts";
-import { type Entry, onlyPins } from "../../../core/edit/entry.ts";
+import { type Entry, onlyPins, type ParsedEntry } from "../../../core/edit/entry.ts";
 import type { Finders } from "../../../core/edit/finders.ts";
 import { type EditRequest, planEdits, usesSymbols } from "../../../core/edit/plan-edits.ts";
 import { LIMITS } from "../../../core/limits.ts";
-import { detectEndingStyle } from "../../../core/text/canonical.ts";
 import type { Placement, TargetState } from "../../../core/tree/target.ts";
 import type { Read } from "../../../discovery/names/read-names.ts";
 import type { Db } from "../../../store/database.ts";
@@ -48,7 +47,7 @@ export function whollyApplied(changes: PlannedFile[]): Obstructed[] {
 }
 
 /** Where the entry leaves a file, and with which attributes. */
-export function placementAfter(before: Placement, entry: Entry): Placement {
+export function placementAfter(before: Placement, entry: ParsedEntry): Placement {
   const { line_endings = before.line_endings } = entry;
   const placement = {
     ...before,
@@ -58,8 +57,10 @@ export function placementAfter(before: Placement, entry: Entry): Placement {
     line_endings,
   };
   if (line_endings !== "mixed") return { ...placement, export_ending: line_endings === "none" ? "lf" : line_endings };
-  const sent = entry.line_endings && entry.content?.includes("\r") ? detectEndingStyle(entry.content) : before;
-  return { ...placement, export_ending: sent.export_ending };
+  const sent = entry.line_endings && entry.content?.style;
+  // Content with LF alone says nothing of the endings that the file had.
+  const { export_ending } = sent && !["lf", "none"].includes(sent.line_endings) ? sent : before;
+  return { ...placement, export_ending };
 }
 
 /** Plans an entry that names an existing file at `rev`, and leaves it at `placement`. */
