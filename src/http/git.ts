@@ -3,7 +3,6 @@ import { toolsFor } from "../mcp/catalog.ts";
 import commitTool from "../mcp/tools/commit.ts";
 import {
   gitRefs,
-  gitTexts,
   listGitPushes,
   loadGitLog,
   refsRequest,
@@ -12,6 +11,7 @@ import {
   textsRequest,
 } from "../service/git/fetch.ts";
 import { pushChangeset, pushRequest } from "../service/git/push.ts";
+import { leadingTexts } from "../service/project/texts.ts";
 import { invalidArgument } from "../service/replies.ts";
 import { parseBody, parseInput, projectIn } from "../web/body.ts";
 import type { AppEnv } from "../web/context.ts";
@@ -27,7 +27,8 @@ export const gitRoutes = new Hono<AppEnv>()
   })
   .get("/log", async (c) => c.json(await loadGitLog(c.var.caller.db, stretchIn(c))))
   .post("/texts", async (c) => {
-    return c.json({ texts: await gitTexts(c.var.caller, await parseBody(c, textsRequest)) });
+    const { versions } = await parseBody(c, textsRequest);
+    return c.json({ texts: await leadingTexts(c.var.caller, versions) });
   })
   .post("/push", async (c) => {
     const { caller } = c.var;

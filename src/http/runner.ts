@@ -1,6 +1,7 @@
 import { Hono } from "hono";
 import { claimRequest, leaveRequest, renewRequest, reportRequest, textsRequest } from "../core/wire/runner.ts";
-import { claim, renewLease, report, retireRunner, runnerFailure, textsOf } from "../service/runner/protocol.ts";
+import { leadingTexts } from "../service/project/texts.ts";
+import { claim, renewLease, report, retireRunner, runnerFailure } from "../service/runner/protocol.ts";
 import { parseBody, projectIn } from "../web/body.ts";
 import type { AppEnv } from "../web/context.ts";
 import { HttpFailure } from "../web/errors.ts";
@@ -15,7 +16,7 @@ export const runnerRoutes = new Hono<AppEnv>()
   .post("/claim", async (c) => c.json(await claim(c.var.caller, projectIn(c), await parseBody(c, claimRequest))))
   .post("/texts", async (c) => {
     const { files } = await parseBody(c, textsRequest);
-    return c.json({ texts: await textsOf(c.var.caller, files) });
+    return c.json({ texts: await leadingTexts(c.var.caller, files) });
   })
   .post("/renew", async (c) => {
     const { runner_id, lease_id } = await parseBody(c, renewRequest);

@@ -1,6 +1,6 @@
 import { LIMITS } from "../core/limits.ts";
-import { DatabaseError } from "../store/errors.ts";
-import { type Failure, failure } from "./replies.ts";
+import { DatabaseError, isDatabaseError } from "../store/errors.ts";
+import { type Failure, failure, invalidArgument } from "./replies.ts";
 
 export function busy(): Failure {
   const detail = "Other writers kept this file busy. Nothing was written; wait, then send the same call again.";
@@ -17,7 +17,7 @@ export function outcomeUnknown(): Failure {
 export function versionWithheld(): Failure {
   const detail =
     "This needs the file's history from before it came into this key's folder. Use its current rev, or a wider key.";
-  return failure("invalid_argument", "outside_key_scope", detail);
+  return invalidArgument(detail, "outside_key_scope");
 }
 
 const BRANCH_RULES = {
@@ -43,9 +43,14 @@ export class TooMuchTextError extends Error {
   override readonly name = "TooMuchTextError";
 }
 
+/** Either the Worker or Postgres may find it so. */
+export function isTooMuchText(error: unknown): boolean {
+  return error instanceof TooMuchTextError || isDatabaseError(error, "too_much_text");
+}
+
 function tooMuchText(): Failure {
   const detail = `One call may load ${LIMITS.loadedBytesPerCall} bytes of text. Name fewer files or changesets.`;
-  return failure("invalid_argument", "request_too_large", detail);
+  return invalidArgument(detail, "request_too_large");
 }
 
 function damaged(): Failure {
@@ -70,7 +75,7 @@ export function failureOf(error: unknown): Failure {
     case "version_withheld":
       return versionWithheld();
     case "runner_key":
-      return failure("invalid_argument", "read_only_key", "A runner's key writes no file. Use another key.");
+      return invalidArgument("A runner's key writes no file. Use another key.", "read_only_key");
     case "branch_required":
     case "branch_not_yours":
     case "branch_closed":
@@ -81,7 +86,7 @@ export function failureOf(error: unknown): Failure {
     case "too_large_to_send": {
       const detail =
         "This call needs more than the database takes at once. Nothing was written. Split it into smaller ones.";
-      return failure("invalid_argument", "request_too_large", detail);
+      return invalidArgument(detail, "request_too_large");
     }
     case "stored_text_damaged":
       return damaged();

@@ -67,6 +67,7 @@ test("branches are listed, shown, declined, updated, merged and discarded", asyn
   const conflicts = [{ path: "b.txt", kind: "delete" }];
   expect(await home.json("branch", "merge", "ann")).toMatchObject({ exit: 1, code: "conflict", conflicts });
   expect(await home.json("branch", "update", "ann")).toMatchObject({ exit: 1, conflicts });
+  expect((await home.run("branch", "update", "ann")).stdout).toMatch(/b.txt.*up to date.*--keep/s);
   const merge = ["branch", "merge", "ann", "--keep", "b.txt", "--expected-position"];
   expect(await home.json(...merge, "2")).toMatchObject({ exit: 2, code: "conflict" });
   const { changeset_id } = await home.ok(...merge, "3");

@@ -121,8 +121,8 @@ function describeConflict({ path, line, kind }: Outcome["conflicts"][number]): s
 }
 
 const update = actionCommand("update", (name, { changeset_id, position, conflicts }) => {
-  if (!changeset_id) return `${name} is up to date.`;
-  return `Updated ${name} from main. It is at position ${position}.${conflicts.length > 0 ? ` ${SETTLE}` : ""}`;
+  const done = changeset_id ? `Updated ${name} from main. It is at position ${position}.` : `${name} is up to date.`;
+  return conflicts.length > 0 ? `${done} ${SETTLE}` : done;
 }).description("bring main's newer work onto a branch");
 
 const merge = actionCommand("merge", (name, { state, changeset_id }) =>

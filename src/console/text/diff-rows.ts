@@ -1,6 +1,6 @@
 import { diffHunks, type Hunk } from "../../core/change/unified-diff.ts";
 import { codePointLength } from "../../core/text/offsets.ts";
-import type { ChangedFiles, FileChange } from "../../service/console/changes.ts";
+import type { ChangedFiles, ShownChange } from "../../service/console/changes.ts";
 import { markWords } from "./mark-words.ts";
 import { PageRoom, ROW_CHARS, type Row, wrapped } from "./rows.ts";
 
@@ -13,7 +13,7 @@ export interface DiffPosition {
   row: number;
 }
 
-export type FileDiff = FileChange & {
+export type FileDiff = ShownChange & {
   rows: Row[];
   added: number;
   removed: number;

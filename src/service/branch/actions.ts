@@ -8,11 +8,11 @@ import { openView, viewNameOf } from "../project/view.ts";
 import { positionConflict, runAttempt, type Verdict } from "../project/write/attempt.ts";
 import { type BranchName, branchTurn, guardOf, ownerFailure, storeOfNoBranch } from "../project/write/branch-writes.ts";
 import { withAuthors } from "../project/write/rivals.ts";
-import { type Failure, failure, invalidArgument, isFailure, type Reply } from "../replies.ts";
-import type { Conflict } from "./conflicts.ts";
+import { type Failure, invalidArgument, isFailure, type Reply } from "../replies.ts";
+import { conflictsIn } from "./conflicts.ts";
 import { type BranchCursor, branchNotFound, diffBranch, listBranches } from "./describe.ts";
 import { mergeTurn, planMerge } from "./merge.ts";
-import { advanceQueue } from "./queue.ts";
+import { advanceQueueFor } from "./queue.ts";
 import { planUpdate } from "./update.ts";
 
 export const ACTIONS = ["list", "diff", "update", "merge", "decline", "discard"] as const;
@@ -95,8 +95,7 @@ export async function branchAction(caller: Caller, request: BranchRequest): Prom
     refused: () => ({ project: storeOfNoBranch(project), files: [] }),
     decide: (recorded, changesetId) => decide({ caller, request, changesetId, recorded }, name, WRITES[action]),
   });
-  if (action === "merge" && reply.state === "queued")
-    await advanceQueue(caller.asOperator(), caller.key.tenant_id, project);
+  if (action === "merge" && reply.state === "queued") await advanceQueueFor(caller, project);
   return withAuthors(caller, reply);
 }
 
@@ -128,17 +127,13 @@ async function decide(
 }
 
 /** A logged rejection quotes these files, so erasure must find it by them. */
-function namedPaths({ conflicts = [] }: Failure & { conflicts?: Conflict[] }): { path: string }[] {
-  return [...new Set(conflicts.map(({ path }) => path))].map((path) => ({ path }));
+function namedPaths(refusal: Failure): { path: string }[] {
+  return [...new Set(conflictsIn(refusal).map(({ path }) => path))].map((path) => ({ path }));
 }
 
 function reachFailure({ whole }: Branch): Failure | undefined {
   if (whole) return undefined;
-  return failure(
-    "invalid_argument",
-    "outside_key_scope",
-    "This branch reaches files outside this key's scope. Use a wider key.",
-  );
+  return invalidArgument("This branch reaches files outside this key's scope. Use a wider key.", "outside_key_scope");
 }
 
 function restate(branch: Branch, set: NonNullable<BranchWrite["set"]>, fields: object = {}): Verdict {

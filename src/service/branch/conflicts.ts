@@ -2,7 +2,8 @@ import { firstSurplusMarker, type MarkerLabels } from "../../core/change/markers
 import { MAIN } from "../../core/tree/branch-names.ts";
 import type { Branch, BranchFile } from "../../store/branches.ts";
 import type { Caller } from "../caller.ts";
-import { load } from "../commit/state.ts";
+import { loadVersions } from "../commit/state.ts";
+import type { Reply } from "../replies.ts";
 import { leadingItems } from "../reply-size.ts";
 
 const CONFLICT_BYTES = 8 * 1024;
@@ -19,6 +20,7 @@ export interface Conflict {
   name?: string;
 }
 
+export const UPDATE_ADVICE = "Use the action update, settle what it lists, and merge again.";
 export const SETTLE_ADVICE =
   "Commit each text conflict's file without its markers. For the other kinds, commit the file as it should be, " +
   "or list its path in keep to take it as this branch has it.";
@@ -26,6 +28,11 @@ export const SETTLE_ADVICE =
 export function conflictFields(all: Conflict[]): object {
   const conflicts = leadingItems(all, CONFLICT_BYTES);
   return { conflicts, ...(conflicts.length < all.length && { conflicts_omitted: all.length - conflicts.length }) };
+}
+
+/** What `conflictFields` put in a reply, if anything. */
+export function conflictsIn({ conflicts = [] }: Reply): Conflict[] {
+  return conflicts as Conflict[];
 }
 
 export function labelsOf(branch: Branch): MarkerLabels {
@@ -40,8 +47,7 @@ export async function findUnresolved(
   keep: string[],
 ): Promise<Conflict[]> {
   const marked = files.filter(({ conflict }) => conflict?.legal_markers);
-  const wanted = marked.map(({ target_file_id: id, version }) => ({ id, version }));
-  const targets = wanted.length > 0 ? (await load(caller, { targets: wanted })).targets : [];
+  const targets = await loadVersions(caller, marked);
   return files.flatMap((file) =>
     unresolvedIn(branch, file, targets[marked.indexOf(file)]?.text, keep.includes(file.placement.path)),
   );

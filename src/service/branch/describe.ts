@@ -9,11 +9,11 @@ import { netDiffPage } from "../project/net-diff.ts";
 import { unknownProject } from "../project/projects.ts";
 import { openView } from "../project/view.ts";
 import type { BranchName } from "../project/write/branch-writes.ts";
-import { type Failure, failure, isFailure, type Reply } from "../replies.ts";
+import { type Failure, failure, type Reply } from "../replies.ts";
 import { leadingItems } from "../reply-size.ts";
-import type { Conflict } from "./conflicts.ts";
+import { type Conflict, conflictsIn } from "./conflicts.ts";
 import { previewMerge } from "./merge.ts";
-import { advanceQueue } from "./queue.ts";
+import { advanceQueueFor } from "./queue.ts";
 
 const BRANCHES_PER_PAGE = 100;
 const PAGE_BYTES = 24 * 1024;
@@ -31,7 +31,7 @@ export function branchNotFound({ branch }: BranchName): Failure {
   return failure("not_found", "branch_not_found", detail);
 }
 
-export function summaryOf(listed: ListedBranch): object {
+function summaryOf(listed: ListedBranch): object {
   const { name, state, key_name, position, base_position, files_changed, updated_at } = listed;
   const behind = listed.closed ? 0 : listed.main_position - base_position;
   return { branch: name, state, key_name, position, base_position, behind, files_changed, updated_at };
@@ -90,7 +90,7 @@ export async function afterQueue<Found extends Branch | undefined>(
 ): Promise<Found> {
   const branch = await find();
   if (branch?.state !== "queued") return branch;
-  await advanceQueue(caller.asOperator(), caller.key.tenant_id, branch.project);
+  await advanceQueueFor(caller, branch.project);
   return find();
 }
 
@@ -108,6 +108,5 @@ async function reviewOf(caller: Caller, { review }: Branch): Promise<object | nu
 /** What a merge would meet now, among the files that the caller sees. */
 async function conflictsOf(caller: Caller, branch: ListedBranch): Promise<Conflict[]> {
   if (branch.closed) return [];
-  const reply = await previewMerge(caller, branch, branch.main_position);
-  return isFailure(reply) ? ((reply.conflicts ?? []) as Conflict[]) : [];
+  return conflictsIn(await previewMerge(caller, branch, branch.main_position));
 }

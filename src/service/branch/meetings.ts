@@ -35,9 +35,8 @@ export async function arrange(
 
   const livePath = ({ path, deleted }: Placement): string | undefined => (deleted ? undefined : path);
   const pathAfter = (file: BranchFile): string | undefined => livePath((meetings.get(file) ?? file).placement);
-  for (const { file } of blockedMoves(
-    files.map((file) => ({ file, from: livePath(file.placement), to: pathAfter(file) })),
-  )) {
+  const moves = files.map((file) => ({ file, from: livePath(file.placement), to: pathAfter(file) }));
+  for (const { file } of blockedMoves(moves)) {
     const { path, deleted } = file.placement;
     const meeting = meetings.get(file) as Meeting;
     meetings.set(file, { ...meeting, placement: { ...meeting.placement, path, deleted }, conflict: "path" });

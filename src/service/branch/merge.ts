@@ -5,7 +5,7 @@ import { mergePlacement, twinPlacement } from "../../core/tree/merge-placement.t
 import { type Placement, samePlacement } from "../../core/tree/target.ts";
 import { type Branch, type BranchFile, type CopyLink, listIntents, loadBranchFiles } from "../../store/branches.ts";
 import type { Caller } from "../caller.ts";
-import { load, type State, type Target } from "../commit/state.ts";
+import { load, loadVersions, type State, type Target } from "../commit/state.ts";
 import { outliner } from "../outlines.ts";
 import type { Verdict } from "../project/write/attempt.ts";
 import { guardOf } from "../project/write/branch-writes.ts";
@@ -17,10 +17,9 @@ import { rejectionOf } from "../project/write/rejections.ts";
 import { nameRivals, type Obstructed } from "../project/write/rivals.ts";
 import { type TakenPath, takenPaths } from "../project/write/taken-paths.ts";
 import { type Failure, failure, type Reply } from "../replies.ts";
-import { type Conflict, conflictFields, findUnresolved, SETTLE_ADVICE } from "./conflicts.ts";
+import { type Conflict, conflictFields, findUnresolved, SETTLE_ADVICE, UPDATE_ADVICE } from "./conflicts.ts";
 
 const INTENTS_JOINED = 100;
-const UPDATE_ADVICE = "Use the action update, settle what it lists, and merge again.";
 
 export interface MergeOptions {
   message?: string;
@@ -109,7 +108,7 @@ async function loadSides(
     ({ placement, base }) => !placement.deleted && (placement.path !== base?.placement.path || base.placement.deleted),
   );
   const [own, main] = await Promise.all([
-    load(caller, { targets: written.map(({ target_file_id: id, version }) => ({ id, version })) }),
+    loadVersions(caller, written),
     load(caller, {
       project: branch.project,
       targets: [
@@ -123,7 +122,7 @@ async function loadSides(
   const others = main.targets.filter((target) => !copies.some(({ id }) => id === target?.id));
   const mergings = files.map((file) => ({
     file,
-    text: own.targets[written.indexOf(file)]?.text,
+    text: own[written.indexOf(file)]?.text,
     head: file.origin_id
       ? main.targets.find((target) => target?.id === file.origin_id)
       : others.find((target) => target?.placement.path === file.placement.path),

@@ -8,7 +8,7 @@ import { log } from "../log.ts";
 import { runAttempt, type Verdict } from "../project/write/attempt.ts";
 import { branchTurn, guardOf } from "../project/write/branch-writes.ts";
 import { type Failure, failure, isFailure, type Reply } from "../replies.ts";
-import type { Conflict } from "./conflicts.ts";
+import { conflictsIn, UPDATE_ADVICE } from "./conflicts.ts";
 import { mergeTurn, planMerge, previewMerge } from "./merge.ts";
 import { planUpdate } from "./update.ts";
 
@@ -21,7 +21,7 @@ const PASSING_CODES = ["busy", "outcome_unknown", "database_unavailable", "branc
 /** They quote no file or path, so that erasure and a key's scope need not look into them. */
 const REVIEWS = {
   check_failed: "A required check failed on this branch, updated from main. Mend it, and merge again.",
-  conflict: "It conflicts with main. Use the action update, settle what it lists, and merge again.",
+  conflict: `It conflicts with main. ${UPDATE_ADVICE}`,
   main_moving: `Main changed during each of ${MAX_TRIES} tries. Merge again when it is quieter.`,
   no_runner: "No runner has offered a required check for ten minutes. Have one started, and merge again.",
   key_revoked: "The key that asked for the merge was revoked or has expired. Merge again.",
@@ -57,6 +57,11 @@ export async function advanceQueue(database: Database, tenantId: string, project
     log("queue_interrupted", { tenant_id: tenantId, error: describeError(error) });
   }
   return false;
+}
+
+/** The same, for a request that has a key. The queue does not act with that key's rights. */
+export function advanceQueueFor(caller: Caller, project: string): Promise<boolean> {
+  return advanceQueue(caller.asOperator(), caller.key.tenant_id, project);
 }
 
 /** For the cron: a queue with no runner has nobody else to move it on. */
@@ -113,8 +118,7 @@ async function startTry(turn: Turn): Promise<Progress> {
     if (isFailure(preview)) return { reply: preview };
     const update = await planUpdate(approver, branch, main_position, changesetId, keep);
     if (!update.contents) return update;
-    const { conflicts } = update.reply as Reply & { conflicts: Conflict[] };
-    if (conflicts.length > 0) return { reply: failure("rejected", "conflict", REVIEWS.conflict) };
+    if (conflictsIn(update.reply).length > 0) return { reply: failure("rejected", "conflict", REVIEWS.conflict) };
     const write = { ...guardOf(branch), ...update.contents.branch };
     const set = { ...write.set, state: "queued" as const, approval: tryAt(branch.position + 1) };
     return { ...update, contents: { ...update.contents, branch: { ...write, set } } };

@@ -6,7 +6,7 @@ import { utf8Length } from "../../core/text/offsets.ts";
 import { samePlacement } from "../../core/tree/target.ts";
 import { type Branch, type CopyLink, loadBranchFiles, type StoredConflict } from "../../store/branches.ts";
 import type { Caller } from "../caller.ts";
-import { load, type State, type Target } from "../commit/state.ts";
+import { loadVersions, type State, type Target } from "../commit/state.ts";
 import { unchangedWrite } from "../commit/writes.ts";
 import type { EntryOutcome } from "../project/entry-failure.ts";
 import type { Verdict } from "../project/write/attempt.ts";
@@ -16,7 +16,7 @@ import { findDuplicates } from "../project/write/name-checks.ts";
 import type { PlannedFile } from "../project/write/plan-entry.ts";
 import { receiptOf } from "../project/write/receipts.ts";
 import { rejectionOf } from "../project/write/rejections.ts";
-import { failure } from "../replies.ts";
+import { invalidArgument } from "../replies.ts";
 import { type Conflict, conflictFields, findUnresolved, labelsOf, SETTLE_ADVICE, unresolvedIn } from "./conflicts.ts";
 import { arrange, type Meeting } from "./meetings.ts";
 
@@ -102,13 +102,13 @@ async function loadSides(
   meetings: Meeting[],
   displaced: Meeting["theirs"][],
 ): Promise<{ sides: [Meeting, Sides][]; displaced: State["targets"] } | undefined> {
-  const versionsOf = async (files: { target_file_id: string; version?: number }[]): Promise<State["targets"]> =>
-    (await load(caller, { targets: files.map(({ target_file_id: id, version }) => ({ id, version })) })).targets;
   const based = meetings.filter(({ file }) => file.base);
+  const own = meetings.map(({ file }) => file);
+  const atBase = based.map(({ file, theirs }) => ({ ...theirs, version: file.base?.version }));
   const [ours, bases, theirs] = await Promise.all([
-    versionsOf(meetings.map(({ file }) => file)),
-    versionsOf(based.map(({ file, theirs }) => ({ ...theirs, version: file.base?.version }))),
-    versionsOf([...meetings.map((meeting) => meeting.theirs), ...displaced]),
+    loadVersions(caller, own),
+    loadVersions(caller, atBase),
+    loadVersions(caller, [...meetings.map((meeting) => meeting.theirs), ...displaced]),
   ]);
   if ([...ours, ...bases, ...theirs].includes(undefined)) return undefined;
   const sides = meetings.map((meeting, index): [Meeting, Sides] => [
@@ -192,5 +192,5 @@ function withAdvice(conflicts: Conflict[]): object {
 /** Also what a race with an erasure looks like; the call can then be sent again. */
 function outOfReach(): Verdict {
   const detail = "Main has moved one of this branch's files out of this key's scope. Update it with a wider key.";
-  return { reply: failure("invalid_argument", "outside_key_scope", detail) };
+  return { reply: invalidArgument(detail, "outside_key_scope") };
 }

@@ -12,7 +12,7 @@ import {
 import type { Caller } from "../caller.ts";
 import { scopeFailure } from "../key-scope.ts";
 import { unknownProject } from "../project/projects.ts";
-import { branchFields, sourceOf, viewNameOf } from "../project/view.ts";
+import { branchFields, findSource, viewNameOf } from "../project/view.ts";
 import { type Failure, failure, invalidArgument, type Reply } from "../replies.ts";
 import { pollUntil } from "./polling.ts";
 import { CAUSES, outputEnds, outputPage, runFields } from "./results.ts";
@@ -40,7 +40,7 @@ export async function check(caller: Caller, request: CheckRequest): Promise<Repl
   if (outside) return outside;
   if (request.name === undefined) return listChecks(caller, project);
 
-  const found = await sourceOf(caller, viewName);
+  const found = await findSource(caller, viewName);
   if (!found.ok) return found.failure;
   const source = found.source.project;
   const paths = [...new Set(request.paths?.map(relativePath))];

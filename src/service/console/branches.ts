@@ -9,12 +9,12 @@ import {
 } from "../../store/branches.ts";
 import { findFailedAudits } from "../../store/file-audits.ts";
 import { listNetChanges, type NetChange, type Side } from "../../store/views.ts";
-import type { Conflict } from "../branch/conflicts.ts";
+import { type Conflict, conflictsIn } from "../branch/conflicts.ts";
 import { previewMerge } from "../branch/merge.ts";
 import type { Caller } from "../caller.ts";
 import { netDeltas } from "../project/net-diff.ts";
 import { isFailure } from "../replies.ts";
-import { type ChangedFiles, FILES_PER_PAGE, type FileChange } from "./changes.ts";
+import { type ChangedFiles, FILES_PER_PAGE, type ShownChange } from "./changes.ts";
 import { type Page, pageOf } from "./listings.ts";
 
 export type { BranchLabel, Conflict, ListedBranch };
@@ -54,7 +54,7 @@ export async function netChangesOf(
     caller.db,
     page.map((change) => lastSide(change).id),
   );
-  const files: FileChange[] = [];
+  const files: ShownChange[] = [];
   for await (const delta of netDeltas(caller, page)) {
     const { id, version } = lastSide(page[files.length] as NetChange);
     const failedAudit = failedAudits.find((audit) => audit.target_file_id === id);
@@ -88,7 +88,7 @@ export async function outlookOf(caller: Caller, branch: ListedBranch): Promise<O
     return { verdict: "clean", conflicts: [], conflictsOmitted: 0, warnings: warning.array().parse(reply.warnings) };
   }
   const isUnresolved = reply.code === "unresolved_conflict";
-  const conflicts = ((reply.conflicts ?? []) as Conflict[]).map((conflict) => ({
+  const conflicts = conflictsIn(reply).map((conflict) => ({
     ...conflict,
     keepable: conflict.kind === "syntax" || (isUnresolved && conflict.kind !== "text"),
   }));

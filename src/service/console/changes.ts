@@ -6,7 +6,7 @@ import type { Caller } from "../caller.ts";
 import { stopsAround } from "../commit/bridges.ts";
 import { load } from "../commit/state.ts";
 import { busy } from "../failures.ts";
-import { deltaOf, type FileDelta, leadingBatch, loadDeltas } from "../project/deltas.ts";
+import { deltaOf, emptyDelta, type FileDelta, leadingBatch, loadDeltas } from "../project/deltas.ts";
 import type { ViewName } from "../project/view.ts";
 import { revert } from "../project/write/revert.ts";
 import { type Failure, isFailure, type Reply } from "../replies.ts";
@@ -15,7 +15,7 @@ import { blockersOf } from "./rejection.ts";
 
 export const FILES_PER_PAGE = 20;
 
-export interface FileChange extends FileDelta {
+export interface ShownChange extends FileDelta {
   targetId: string;
   version: number;
   /** If set, the delta is empty. */
@@ -26,7 +26,7 @@ export interface FileChange extends FileDelta {
 export interface ChangedFiles {
   paths: string[];
   /** A page of them, from the one asked for. */
-  files: FileChange[];
+  files: ShownChange[];
 }
 
 /** What an accepted changeset did. */
@@ -49,8 +49,8 @@ export async function changesOf(caller: Caller, id: string, first: number): Prom
 }
 
 /** A file that cannot be read fails its whole load. Each is then loaded alone, to name it and show the others. */
-async function loadChanges(caller: Caller, id: string, files: ChangedFile[]): Promise<FileChange[]> {
-  const changeOf = (file: ChangedFile, delta: FileDelta): FileChange => ({
+async function loadChanges(caller: Caller, id: string, files: ChangedFile[]): Promise<ShownChange[]> {
+  const changeOf = (file: ChangedFile, delta: FileDelta): ShownChange => ({
     ...delta,
     targetId: file.target_file_id,
     version: file.version,
@@ -63,10 +63,7 @@ async function loadChanges(caller: Caller, id: string, files: ChangedFile[]): Pr
     const unreadable = asUnreadable(error).code;
     const batch = leadingBatch(files);
     if (batch.length > 1) return (await Promise.all(batch.map((file) => loadChanges(caller, id, [file])))).flat();
-    return batch.map((file) => {
-      const empty = { file: { beforePath: file.path, afterPath: file.path }, before: "", splices: [] };
-      return { ...changeOf(file, empty), unreadable };
-    });
+    return batch.map((file) => ({ ...changeOf(file, emptyDelta(file.path)), unreadable }));
   }
 }
 
@@ -105,7 +102,7 @@ async function undoing(
     stops: stopsAround((byTarget.get(file.target_file_id) ?? []).filter(({ edited }) => edited)),
     with_events: true,
   }));
-  const files: FileChange[] = [];
+  const files: ShownChange[] = [];
   for (const target of (await load(caller, { targets: wanted })).targets) {
     const moved = target && revertPlacement(target.placement, target.events, undone);
     const plan = target && planRevert(target, undone);

@@ -42,14 +42,14 @@ export async function openVersion(caller: Caller, id: string, moment: FileMoment
   if (origin_id !== null && version < state.first_version) return openVersion(caller, origin_id, { version });
   const layOutside = moment.at !== undefined && placement === null;
   const [content, [deletion], [failedAudit]] = await Promise.all([
-    layOutside ? OUTSIDE_SCOPE : loadVersion(caller, id, version),
+    layOutside ? OUTSIDE_SCOPE : loadContent(caller, id, version),
     attemptsNamed(caller, deleted_by === null ? [] : [deleted_by]),
     findFailedAudits(caller.db, [id]),
   ]);
   return { ...state, version, placement: placement ?? state.today, deletion, failedAudit, content };
 }
 
-async function loadVersion(caller: Caller, id: string, version: number): Promise<FileVersion["content"]> {
+async function loadContent(caller: Caller, id: string, version: number): Promise<FileVersion["content"]> {
   try {
     const [target] = (await load(caller, { targets: [{ id, version }] })).targets;
     return target ? { ok: true, target } : OUTSIDE_SCOPE;

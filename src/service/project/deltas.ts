@@ -39,6 +39,11 @@ export function deltaOf(before: Placement | null, after: Placement, text: string
   return { file: { beforePath: after.path, afterPath: after.path }, before: text, splices: [] };
 }
 
+/** Stands for a change that cannot be shown. */
+export function emptyDelta(path: string): FileDelta {
+  return { file: { beforePath: path, afterPath: path }, before: "", splices: [] };
+}
+
 /** As many of the leading `files` as one load should bring, and at least one. */
 export function leadingBatch(files: ChangedFile[]): ChangedFile[] {
   let bytes = 0;
@@ -70,10 +75,9 @@ export async function loadDeltas(caller: Caller, changesetId: string, files: Cha
 
 function storedDelta(changesetId: string, changed: ChangedFile, target: Target | undefined): FileDelta {
   const { path, version, edited } = changed;
-  const blank = { file: { beforePath: path, afterPath: path }, before: "", splices: [] };
-  if (changed.withheld) return { ...blank, withheld: true };
+  if (changed.withheld) return { ...emptyDelta(path), withheld: true };
   // Erased, or moved out of the key's reach, since the changeset was listed.
-  if (!target) return blank;
+  if (!target) return emptyDelta(path);
   const step = edited ? target.steps.at(-1) : undefined;
   const event = target.events.find((each) => each.changeset_id === changesetId);
   const unmoved = { ...target.placement, path, deleted: false };

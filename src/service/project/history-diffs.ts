@@ -10,7 +10,7 @@ import { versionWithheld } from "../failures.ts";
 import { failure, type Reply } from "../replies.ts";
 import { jsonBytes, leadingItems, linesWithin } from "../reply-size.ts";
 import { deltaOf, type FileDelta, loadDeltas } from "./deltas.ts";
-import { describeChange, LIST_PAGE_BYTES, type ListFilter, listPage } from "./history-list.ts";
+import { describeChange, LIST_PAGE_BYTES, type ListFilter, type ListPage, listPage } from "./history-list.ts";
 import { openRev } from "./open-rev.ts";
 
 /** Leaves room for the longest change that a list can hold: ten long paths and a long intent. */
@@ -62,6 +62,11 @@ export async function patchesPage(
   return { diff, shown, next: first + shown < total ? { file: first + shown } : undefined };
 }
 
+/** The first page starts both a list and a diff. Later pages carry on with whichever is unfinished. */
+export async function listBesideDiff(caller: Caller, filter: ListFilter, cursor?: HistoryPlace): Promise<ListPage> {
+  return cursor && cursor.before === undefined ? { changes: [] } : listPage(caller, filter, cursor?.before);
+}
+
 /** One changeset, with the patches of `files`. */
 export async function showChangeset(
   caller: Caller,
@@ -105,16 +110,12 @@ export async function showNetChange(
     return failure("rejected", "conflict", detail);
   }
 
-  // The first page starts both the diff and the list; later pages carry on with whichever is unfinished.
   const splices = ofOrigin ? diffTexts(base.text, target.text) : splicesSince(target, base.version);
   const delta = deltaOf({ ...placement, deleted: false }, placement, base.text, splices);
   const offset = cursor ? cursor.offset : 0;
   const patch = offset === undefined ? { text: "" } : patchPage(delta, offset, DIFF_PAGE_BYTES);
   const after = ofOrigin ? undefined : { targetId: target.id, version: base.version };
-  const { changes, before } =
-    cursor && cursor.before === undefined
-      ? { changes: [] }
-      : await listPage(caller, { ...filter, after }, cursor?.before);
+  const { changes, before } = await listBesideDiff(caller, { ...filter, after }, cursor);
   const more = patch.next !== undefined || before !== undefined;
   return {
     status: "ok",

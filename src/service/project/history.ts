@@ -6,8 +6,8 @@ import { type DetailedChangeset, findChangesets, findTargetAt, isFolder } from "
 import type { Caller } from "../caller.ts";
 import { cursorOf, encodeCursor } from "../cursors.ts";
 import { type Failure, failure, invalidArgument, isFailure, type Outcome, type Reply } from "../replies.ts";
-import { type HistoryPlace, showChangeset, showNetChange } from "./history-diffs.ts";
-import { type ListFilter, listPage } from "./history-list.ts";
+import { type HistoryPlace, listBesideDiff, showChangeset, showNetChange } from "./history-diffs.ts";
+import type { ListFilter } from "./history-list.ts";
 import { explainMissing } from "./missing-paths.ts";
 import { netDiffPage } from "./net-diff.ts";
 import { unknownProject } from "./projects.ts";
@@ -139,9 +139,7 @@ async function changeList(
   { net_diff, cursor }: HistoryRequest,
 ): Promise<Reply> {
   const { project, path, sincePosition, throughPosition: position } = filter;
-  // The first page starts both the list and the diff; later pages carry on with whichever is unfinished.
-  const { changes, before } =
-    cursor && cursor.before === undefined ? { changes: [] } : await listPage(caller, filter, cursor?.before);
+  const { changes, before } = await listBesideDiff(caller, filter, cursor);
   const span = { project, path, from: sincePosition ?? 0, to: position };
   const patch =
     net_diff && (!cursor || cursor.file !== undefined) ? await netDiffPage(caller, span, cursor ?? {}) : undefined;

@@ -9,7 +9,7 @@ import { storableText } from "../names.ts";
 import { type Failure, invalidArgument } from "../replies.ts";
 import { tooManyFiles } from "./open-files.ts";
 import { unknownProject } from "./projects.ts";
-import { sourceOf, type ViewName } from "./view.ts";
+import { findSource, type ViewName } from "./view.ts";
 
 export const lineageRequest = z.strictObject({
   files: z
@@ -26,7 +26,7 @@ export async function lineageOfFiles(
 ): Promise<{ files: { changes: FileChange[] }[] } | Failure> {
   const refusal = tooManyFiles(wanted.length, LIMITS.filesPerCommit);
   if (refusal) return refusal;
-  const found = await sourceOf(caller, name);
+  const found = await findSource(caller, name);
   if (!found.ok) return found.failure;
   const rows = await loadLineages(caller.db, found.source, wanted);
   const files = wanted.map(() => ({ changes: [] as FileChange[] }));

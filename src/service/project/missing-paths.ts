@@ -11,10 +11,9 @@ export async function explainMissing(
   source: FileSource,
   paths: string[],
 ): Promise<(path: string) => EntryFailure> {
-  const { departures, neighbours } =
-    paths.length > 0 ? await findSurroundings(caller.db, source, paths) : { departures: [], neighbours: [] };
-  const noProject =
-    paths.length > 0 && neighbours.length === 0 ? await unknownProject(caller, source.project) : undefined;
+  const found = paths.length > 0 ? await findSurroundings(caller.db, source, paths) : undefined;
+  const { departures = [], neighbours = [] } = found ?? {};
+  const noProject = found?.neighbours.length === 0 ? await unknownProject(caller, source.project) : undefined;
 
   return (path) => {
     const missing = (failure_detail: string, fields: object): EntryFailure => ({

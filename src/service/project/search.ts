@@ -9,7 +9,7 @@ import { leadingItems } from "../reply-size.ts";
 import { unknownProject } from "./projects.ts";
 import { findMatches, type MatchRequest, PAGE_BYTES, type Page, place } from "./search-matches.ts";
 import { oldTexts } from "./texts.ts";
-import { branchFields, sourceOf, type ViewRequest, viewNameOf } from "./view.ts";
+import { branchFields, findSource, type ViewRequest, viewNameOf } from "./view.ts";
 
 const FILES_PER_LISTING = 200;
 
@@ -22,7 +22,7 @@ export interface SearchRequest extends MatchRequest, ViewRequest {
 export async function search(caller: Caller, request: SearchRequest): Promise<Reply> {
   const glob = request.glob === undefined ? undefined : compileGlob(request.glob);
   if (request.glob !== undefined && glob === undefined) return invalidArgument(`glob: ${GLOB_ADVICE}`);
-  const found = await sourceOf(caller, viewNameOf(caller, request));
+  const found = await findSource(caller, viewNameOf(caller, request));
   if (!found.ok) return found.failure;
   const scope = { ...found.source, glob, keyPrefix: caller.key.path_prefix };
   const paged =
@@ -46,7 +46,7 @@ export async function search(caller: Caller, request: SearchRequest): Promise<Re
   return (await unknownProject(caller, scope.project)) ?? { ...reply, note };
 }
 
-function withNote<Noted extends Reply>(reply: Noted & { note?: string }, note: string): Noted {
+function withNote(reply: Reply, note: string): Reply {
   return { ...reply, note: reply.note === undefined ? note : `${note} ${reply.note}` };
 }
 

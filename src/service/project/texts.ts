@@ -2,9 +2,10 @@ import { isDatabaseError } from "../../store/errors.ts";
 import type { SearchCandidate } from "../../store/files.ts";
 import type { Caller } from "../caller.ts";
 import { load } from "../commit/state.ts";
-import { TooMuchTextError } from "../failures.ts";
+import { isTooMuchText } from "../failures.ts";
 
 const FILES_PER_LOAD = 64;
+const REPLY_UNITS = 2 * 1024 * 1024;
 
 export interface Version {
   id: string;
@@ -28,8 +29,7 @@ export function oldTexts(caller: Caller, versions: Version[]): (version: Version
       } catch (error) {
         const withheld = isDatabaseError(error, "version_withheld");
         if (withheld && batch.length === 1) return undefined;
-        const tooLarge = error instanceof TooMuchTextError || isDatabaseError(error, "too_much_text");
-        if (batch.length === 1 || !(withheld || tooLarge)) throw error;
+        if (batch.length === 1 || !(withheld || isTooMuchText(error))) throw error;
         count = batch.length >> 1;
       }
     }
@@ -37,7 +37,25 @@ export function oldTexts(caller: Caller, versions: Version[]): (version: Version
   };
 }
 
-/** The same for a search's candidates. Undefined for one that came without its text, for want of room. */
+/** The texts of the leading versions, up to the one with which they pass `maxUnits`. Null for one that cannot be had. */
+export async function leadingTexts(
+  caller: Caller,
+  versions: Version[],
+  maxUnits: number = REPLY_UNITS,
+): Promise<(string | null)[]> {
+  const textOf = oldTexts(caller, versions);
+  const texts: (string | null)[] = [];
+  let units = 0;
+  for (const version of versions) {
+    const text = (await textOf(version)) ?? null;
+    texts.push(text);
+    units += text?.length ?? 0;
+    if (units > maxUnits) break;
+  }
+  return texts;
+}
+
+/** `oldTexts` for a search's candidates. Undefined for one that came without its text, for want of room. */
 export function candidateTexts(
   caller: Caller,
   candidates: SearchCandidate[],

@@ -14,7 +14,7 @@ import { openFiles } from "./open-files.ts";
 import { openRev } from "./open-rev.ts";
 import { unknownProject } from "./projects.ts";
 import { oldTexts } from "./texts.ts";
-import { sourceOf, type ViewName } from "./view.ts";
+import { findSource, type ViewName } from "./view.ts";
 
 const version = z.int32().nonnegative();
 
@@ -28,7 +28,7 @@ export async function listProjectFiles(
   name: ViewName,
   deleted: boolean,
 ): Promise<Outcome<{ position: number; files: ListedFile[] }>> {
-  const found = await sourceOf(caller, name);
+  const found = await findSource(caller, name);
   if (!found.ok) return found;
   const { position, files } = await listStoredFiles(caller.db, found.source, deleted);
   const unknown = files.length === 0 ? await unknownProject(caller, name.project) : undefined;
@@ -101,7 +101,7 @@ export async function historyPage(caller: Caller, name: ViewName, cursor?: Posit
     const after = entries.at(-1)?.after_version ?? cursor.through;
     return { records: entries.map(entryRecord), next_cursor: encodeCursor({ ...cursor, after }) };
   }
-  const found = await sourceOf(caller, name);
+  const found = await findSource(caller, name);
   if (!found.ok) return found.failure;
   const { project } = found.source;
   const targets = await loadTargetHistories(caller.db, project, cursor?.target);

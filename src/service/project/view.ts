@@ -60,7 +60,10 @@ export async function openView(
 }
 
 /** For a query that lists files, and takes its own snapshot of the position. */
-export async function sourceOf(caller: Caller, name: ViewName): Promise<Outcome<{ source: FileSource; view?: View }>> {
+export async function findSource(
+  caller: Caller,
+  name: ViewName,
+): Promise<Outcome<{ source: FileSource; view?: View }>> {
   if (isMainNow(name)) return { ok: true, source: { project: name.project } };
   const opened = await openView(caller, name);
   return opened.ok ? { ...opened, source: opened.view.source } : opened;

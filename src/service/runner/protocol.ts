@@ -1,14 +1,11 @@
 import type { z } from "zod";
-import { LIMITS } from "../../core/limits.ts";
-import { utf8Length } from "../../core/text/offsets.ts";
 import { type Claim, type claimRequest, POLL_MS, type Report } from "../../core/wire/runner.ts";
 import { type ClaimedRun, claimRun, hasWaitingRun, reportRun } from "../../store/checks.ts";
 import { listStoredFiles } from "../../store/transfer.ts";
-import { advanceQueue } from "../branch/queue.ts";
+import { advanceQueueFor } from "../branch/queue.ts";
 import type { Caller } from "../caller.ts";
 import { pollUntil } from "../check/polling.ts";
 import { scopeFailure } from "../key-scope.ts";
-import { oldTexts, type Version } from "../project/texts.ts";
 import { type Failure, invalidArgument } from "../replies.ts";
 
 export { renewLease, retireRunner } from "../../store/checks.ts";
@@ -31,7 +28,7 @@ export async function claim(
   if (run) return { run: await withFiles(caller, run), again: true };
 
   // The request that should have moved the queue on may have died.
-  const atRest = await advanceQueue(caller.asOperator(), caller.key.tenant_id, project);
+  const atRest = await advanceQueueFor(caller, project);
   // A held request claims nothing, since its runner may be gone by the time that there is work.
   const hasWork = (): Promise<boolean> => hasWaitingRun(caller.db, project, checks);
   const again = (await hasWork()) || (wait ? await pollUntil(deadline, hasWork, LONGEST_PAUSE_MS) : !atRest);
@@ -42,22 +39,8 @@ async function withFiles(caller: Caller, { source, ...run }: ClaimedRun): Promis
   return { ...run, ...(await listStoredFiles(caller.db, { project: source }, false)) };
 }
 
-/** By version, so that they belong to the run's position whatever has happened to the view since. */
-export async function textsOf(caller: Caller, files: Version[]): Promise<(string | null)[]> {
-  const textOf = oldTexts(caller, files);
-  const texts: (string | null)[] = [];
-  let bytes = 0;
-  for (const file of files) {
-    const text = await textOf(file);
-    bytes += utf8Length(text ?? "");
-    if (bytes > LIMITS.targetBytes && texts.length > 0) break;
-    texts.push(text ?? null);
-  }
-  return texts;
-}
-
 export async function report(caller: Caller, project: string, result: Report): Promise<boolean> {
   const counted = await reportRun(caller.db, project, result);
-  if (counted) await advanceQueue(caller.asOperator(), caller.key.tenant_id, project);
+  if (counted) await advanceQueueFor(caller, project);
   return counted;
 }

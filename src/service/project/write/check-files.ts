@@ -29,7 +29,7 @@ export interface Checking {
 
 /**
  * What a commit and a merge check once their files are planned. It adds warnings to the changes, and returns what
- * refuses them. `failed` other files could not be planned.
+ * refuses them. `failed` counts the failures of other files, which could not be planned.
  */
 export async function checkFiles(
   { caller, source, state, outline }: Checking,
@@ -51,12 +51,13 @@ export async function checkFiles(
     if (checked.ok) change.warnings.push(...checked.warnings);
     else failures.push(checked.failure);
   }
+  if (failed + failures.length > 0) return failures;
   // With a parser's limit of their own, so that warnings never cost a file its syntax check.
   const outlineToWarn = outliner(caller);
-  for (const { change, edits = [] } of failed + failures.length === 0 ? files : []) {
+  for (const { change, edits = [] } of files) {
     change.warnings.unshift(...(await symbolWarnings(caller, edits, change, outlineToWarn)));
   }
-  return failures;
+  return [];
 }
 
 function warnOfTwins(changes: PlannedFile[], stored: string[]): void {

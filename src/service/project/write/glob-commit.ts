@@ -3,11 +3,11 @@ import type { ParsedEntry } from "../../../core/edit/entry.ts";
 import type { LoadRequest } from "../../../store/load.ts";
 import type { Caller } from "../../caller.ts";
 import { contentionDeadline } from "../../commit/contention.ts";
-import { load, type State, type Target } from "../../commit/state.ts";
+import { load, type State, type Target, targetsByPath } from "../../commit/state.ts";
 import { brokenBranchRule, busy } from "../../failures.ts";
 import type { Outcome, Reply } from "../../replies.ts";
 import { CodeReader } from "../code-reader.ts";
-import { sourceOf, type ViewName, viewNameOf } from "../view.ts";
+import { findSource, type ViewName, viewNameOf } from "../view.ts";
 import { runAttempt, type Verdict } from "./attempt.ts";
 import { branchTurn, storeOfNoBranch } from "./branch-writes.ts";
 import { type ChangesetRequest, decide, type Proposal } from "./changeset.ts";
@@ -33,7 +33,7 @@ export function runGlobCommit(
 
   /** Undefined if the files changed between the survey and the load. */
   const decideOnce = async (recorded: State): Promise<Verdict | undefined> => {
-    const before = await sourceOf(caller, name);
+    const before = await findSource(caller, name);
     if (!before.ok) return { reply: before.failure };
     // A name that is not open opens on the main that was surveyed, so that a busy main cannot outrun the commit.
     const opens_at = before.view?.branch ? undefined : before.view?.position;
@@ -45,7 +45,7 @@ export function runGlobCommit(
     if (!opened.ok) return { reply: opened.failure };
 
     const { state, source } = opened.workspace;
-    const targets = new Map(state.targets.flatMap((each) => (each ? [[each.placement.path, each] as const] : [])));
+    const targets = targetsByPath(state.targets);
     // A branch's commit checks that the branch has not moved since this load. One on main checks `surveyed`.
     const viewMoved = before.view && (source !== before.source.project || state.position !== before.view.position);
     if (viewMoved || !areAsCounted(hits, targets)) return undefined;

@@ -48,7 +48,7 @@ export async function checkNames(
   changes: PlannedFile[],
   state: State,
 ): Promise<EntryFailure[]> {
-  const files = await checkedFiles(caller, changes, state);
+  const files = await checkedFiles(caller, changes, state.targets);
   const reader = new NameReader(caller);
   const surveys = await surveyWithinLimits(caller, files, reader);
   if (surveys.some(({ clashes }) => clashes.length > 0)) return surveys.flatMap(conflicts);
@@ -81,7 +81,7 @@ export async function findDuplicates(
   caller: Caller,
   changes: PlannedFile[],
 ): Promise<{ planned: PlannedFile; name: string; line: number }[]> {
-  const files = await checkedFiles(caller, changes, { targets: [] });
+  const files = await checkedFiles(caller, changes, []);
   const surveys = await surveyWithinLimits(caller, files, new NameReader(caller));
   return surveys.flatMap(({ file, clashes }) =>
     clashes

@@ -8,8 +8,8 @@ import { headOf, type Range } from "../../../core/text/offsets.ts";
 import { languageOf } from "../../../discovery/languages.ts";
 import { type Code, familyOf, readCopies, readRanges } from "../../../discovery/names/read-names.ts";
 import type { Caller } from "../../caller.ts";
-import type { State } from "../../commit/state.ts";
-import { oldTexts, type Version } from "../texts.ts";
+import { type State, targetsByPath } from "../../commit/state.ts";
+import { leadingTexts, type Version } from "../texts.ts";
 import type { PlannedFile } from "./plan-entry.ts";
 
 const QUOTED_CHARS = 100;
@@ -85,11 +85,9 @@ export function quoted(name: string): string {
 export async function checkedFiles(
   caller: Caller,
   changes: PlannedFile[],
-  state: Pick<State, "targets">,
+  loaded: State["targets"],
 ): Promise<CheckedFile[]> {
-  const targets = new Map(
-    state.targets.flatMap((target) => (target ? [[target.placement.path, target] as const] : [])),
-  );
+  const targets = targetsByPath(loaded);
   const unloaded = changes.flatMap(({ diffWithheld, delta, write: { path } }) => {
     const target = targets.get(path);
     const isNeeded = diffWithheld && delta.file.afterPath === null && familyOf(languageOf(path, "")) !== undefined;
@@ -112,16 +110,8 @@ export async function textsWithin(
   files: (Version & { path: string })[],
   maxUnits: number,
 ): Promise<Map<string, string>> {
-  const textOf = oldTexts(caller, files);
-  const texts = new Map<string, string>();
-  let units = 0;
-  for (const file of files) {
-    if (units > maxUnits) break;
-    const text = await textOf(file);
-    if (text !== undefined) texts.set(file.path, text);
-    units += text?.length ?? 0;
-  }
-  return texts;
+  const texts = await leadingTexts(caller, files, maxUnits);
+  return new Map(files.flatMap(({ path }, index) => (typeof texts[index] === "string" ? [[path, texts[index]]] : [])));
 }
 
 /** Reads names for one decision, and counts them, so that the checks can stop at a limit that no clock sets. */

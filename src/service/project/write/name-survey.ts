@@ -40,18 +40,9 @@ export async function survey(file: CheckedFile, reader: NameReader, outline: Out
   const { path, family, head, merged } = file;
   if (family === undefined) return emptySurvey(file);
   const hunks = hunksOf(head, file.change);
-  const before = await reader.within(
-    path,
-    head,
-    hunks.map((hunk) => hunk.before),
-  );
-  const after =
-    before &&
-    (await reader.within(
-      path,
-      merged,
-      hunks.map((hunk) => hunk.after),
-    ));
+  const [headLines, mergedLines] = [hunks.map((hunk) => hunk.before), hunks.map((hunk) => hunk.after)];
+  const before = await reader.within(path, head, headLines);
+  const after = before && (await reader.within(path, merged, mergedLines));
   if (!before || !after) return emptySurvey(file);
 
   const changed = changedNames(hunks, before, after);

@@ -10,6 +10,8 @@ import { CheckedFile, NameReader, type NameWarning, quoted } from "./name-files.
 import type { PlannedFile } from "./plan-entry.ts";
 
 const MAX_WARNINGS = 5;
+/** A start of `@`, `[` or `#[`, or modifiers and then `@`. Any other saves a parse. */
+const MAY_BE_DECORATED = /^\s*(?:[@[]|#\[|[\w\s]*@)/;
 
 /** Warns of what a `replace_symbol` or an insertion did by mistake: `symbol_moved` and `decorator_dropped`. */
 export async function symbolWarnings(
@@ -38,12 +40,9 @@ export async function symbolWarnings(
   const atRev = replacements.length > 0 && file.rivals ? await outline(base) : before;
   for (const { symbol: selector = "", replace_symbol: text = "" } of replacements) {
     const selection = selectSymbol(base, atRev, selector);
-    if (
-      !selection.ok ||
-      !/^\s*(?:[@[]|#\[|[\w\s]*@)/.test(base.slice(selection.symbol.start, selection.symbol.start + 100))
-    )
-      continue;
+    if (!selection.ok) continue;
     const { symbol } = selection;
+    if (!MAY_BE_DECORATED.test(base.slice(symbol.start, symbol.start + 100))) continue;
     const read = await readDecorators(new NameReader(caller).code(file.path, base), symbol);
     const dropped = read.ok ? droppedDecorators(read.decorators, base.slice(symbol.start, symbol.end), text) : [];
     if (dropped.length === 0) continue;

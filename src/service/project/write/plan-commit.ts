@@ -6,7 +6,7 @@ import { pathClaimer } from "../../../core/tree/path-clashes.ts";
 import { findDisplacer } from "../../../store/rivals.ts";
 import type { Caller } from "../../caller.ts";
 import { newFile } from "../../commit/imports.ts";
-import type { State, Target } from "../../commit/state.ts";
+import { type State, type Target, targetsByPath } from "../../commit/state.ts";
 import { outliner } from "../../outlines.ts";
 import type { CodeReader } from "../code-reader.ts";
 import { explainMissing } from "../missing-paths.ts";
@@ -25,9 +25,7 @@ export async function planCommit(
   { files, strict = false, reader }: { files: ParsedEntry[]; strict?: boolean; reader: CodeReader },
   state: State,
 ): Promise<Plan> {
-  const targets = new Map(
-    state.targets.flatMap((target) => (target ? [[target.placement.path, target] as const] : [])),
-  );
+  const targets = targetsByPath(state.targets);
   const targetOf = (entry: ParsedEntry): Target | undefined =>
     entry.rev === undefined ? undefined : targets.get(entry.path);
   const missing = files.filter((entry) => entry.rev !== undefined && !targetOf(entry)).map(({ path }) => path);

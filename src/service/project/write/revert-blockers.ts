@@ -3,12 +3,11 @@
 import { LIMITS } from "../../../core/limits.ts";
 import { mainOf } from "../../../store/branches.ts";
 import { type DetailedChangeset, findChangesets } from "../../../store/changesets.ts";
-import { isDatabaseError } from "../../../store/errors.ts";
 import type { LoadRequest } from "../../../store/load.ts";
 import type { Rival } from "../../../store/rivals.ts";
 import type { Caller } from "../../caller.ts";
 import { load, type State } from "../../commit/state.ts";
-import { TooMuchTextError } from "../../failures.ts";
+import { isTooMuchText } from "../../failures.ts";
 import type { Failure } from "../../replies.ts";
 import { rejectionOf } from "./rejections.ts";
 import { checkChangesets, idsOf, loadFor, planOn } from "./revert-load.ts";
@@ -99,7 +98,7 @@ async function loadIfAble(caller: Caller, request: LoadRequest): Promise<State |
   try {
     return await load(caller, request);
   } catch (error) {
-    if (error instanceof TooMuchTextError || isDatabaseError(error, "too_much_text")) return undefined;
+    if (isTooMuchText(error)) return undefined;
     throw error;
   }
 }

@@ -14,10 +14,8 @@ import { planUndo, type UndoPlan } from "./plan-revert.ts";
 
 export function checkChangesets(project: string, ids: string[], found: DetailedChangeset[]): Failure | undefined {
   for (const id of ids) {
-    const accepted = acceptedIn(
-      project,
-      found.find((each) => each.changeset_id === id),
-    );
+    const named = found.find(({ changeset_id }) => changeset_id === id);
+    const accepted = acceptedIn(project, named);
     if (!accepted.ok)
       return { ...accepted.failure, failure_detail: `${JSON.stringify(id)}: ${accepted.failure.failure_detail}` };
     const { changeset } = accepted;
