@@ -47,6 +47,10 @@ const PROFILE_TOOLS: Record<Caller["key"]["profile"], Tool[]> = {
   full: [...new Set([...agent, ...onlyInFull, ...observed, ...observedV2])],
 };
 
+export function isToolName(name: string): boolean {
+  return PROFILE_TOOLS.full.some(({ listing }) => listing.name === name);
+}
+
 /** Both what a key lists and what it may call. */
 export function toolsFor({ profile, read_only, path_prefix }: Caller["key"]): Tool[] {
   return PROFILE_TOOLS[profile].filter(

@@ -1,9 +1,9 @@
 import type { Caller } from "../service/caller.ts";
-import type { Tool } from "./definition/tool.ts";
+import { TOOL_PREFIX, type Tool } from "./definition/tool.ts";
 
 /** What a host puts before the model: the loop to follow with this key, and where its commits go. */
 export function instructionsFor({ key, responseMode }: Caller, tools: Tool[]): string {
-  const has = (name: string): boolean => tools.some(({ listing }) => listing.name === `patchdiff_${name}`);
+  const has = (name: string): boolean => tools.some(({ listing }) => listing.name === TOOL_PREFIX + name);
   if (!has("search")) {
     return key.read_only
       ? "PatchDIFF holds shared files, each by its target_file_id. This key only reads and observes them."

@@ -11,7 +11,7 @@ import { JSON_REPLY } from "../core/wire/v1.ts";
 import type { Caller } from "../service/caller.ts";
 import { describeError, failureOf } from "../service/failures.ts";
 import { type Failure, invalidArgument, isFailure, type Reply } from "../service/replies.ts";
-import { toolsFor } from "./catalog.ts";
+import { isToolName, toolsFor } from "./catalog.ts";
 import type { Arguments } from "./definition/arguments.ts";
 import type { Tool } from "./definition/tool.ts";
 import { instructionsFor } from "./instructions.ts";
@@ -36,7 +36,7 @@ export function createServer(caller: Caller, sent: Arguments, observe: CallObser
   server.setRequestHandler("tools/list", () => ({ tools: tools.map((tool) => tool.listing) }) as ListToolsResult);
   server.setRequestHandler("tools/call", async ({ params }): Promise<CallToolResult> => {
     const tool = tools.find(({ listing }) => listing.name === params.name);
-    if (!tool && !isToolName(caller, params.name)) {
+    if (!tool && !isToolName(params.name)) {
       // MCP makes this a protocol error. A tool that the key lacks is a result, which the model gets to read.
       const { status, code, failure_detail } = unavailable(params.name, tools);
       observe({ outcome: status, code });
@@ -58,12 +58,6 @@ async function run(tool: Tool, caller: Caller, sent: Arguments): Promise<{ reply
   } catch (error) {
     return { reply: failureOf(error), error: describeError(error) };
   }
-}
-
-function isToolName({ key }: Caller, name: string): boolean {
-  return toolsFor({ ...key, profile: "full", read_only: false, path_prefix: null }).some(
-    ({ listing }) => listing.name === name,
-  );
 }
 
 function unavailable(name: string, tools: Tool[]): Failure {

@@ -1,10 +1,9 @@
+// Arguments that several tools share.
 import { z } from "zod";
 import { LIMITS } from "../../core/limits.ts";
 import type { Guards } from "../../core/record/guards.ts";
 import { codePointLength } from "../../core/text/offsets.ts";
 import { branchName, projectName } from "../../service/names.ts";
-
-/** Arguments that several tools share. */
 
 export const targetId = z.string().min(1).describe("The target's id.");
 
@@ -95,6 +94,9 @@ export const NEXT_CURSOR = "next_cursor of the last page";
 
 export const EXAMPLE_ID = "7c9e6679-7425-40de-944b-e07fc1f90ae7";
 export const EXAMPLE_HASH = "9f86d081884c7d659a2feaa0c55ad015a3bf4f1b2b0b822cd15d6c15b0f00a08";
+export const EXAMPLE_GROUPS = [
+  { observation_id: EXAMPLE_ID, operations: [{ op: "match" as const, match: "return 30", replace: "return 60" }] },
+];
 export const EXAMPLE_ENVELOPE = {
   target_file_id: EXAMPLE_ID,
   intent: "Raise the timeout",

@@ -1,8 +1,9 @@
+// Arguments that the `observed` and `observed_v2` tools share.
 import { z } from "zod";
 import { groupSchema } from "../../core/record/operations.ts";
 import { cursorOf } from "../../service/cursors.ts";
 
-/** Arguments that the `observed` and `observed_v2` tools share. */
+export const INVALID_BATCH = "INVALID_BATCH_REQUEST";
 
 export const symbolName = z
   .string()

@@ -7,7 +7,7 @@ import type { Renderer } from "../text/lines.ts";
 import { type Arguments, normalize, parseArguments } from "./arguments.ts";
 import { inputSchemaOf, type JsonSchema } from "./json-schema.ts";
 
-const TOOL_PREFIX = "patchdiff_";
+export const TOOL_PREFIX = "patchdiff_";
 
 /**
  * What a tool does to files. A read-only key keeps the tools that read; one that also changes must refuse it that.
@@ -26,10 +26,11 @@ interface Definition<Input extends z.ZodType> {
   invalidCode?(sent: Arguments): string | undefined;
   /** Makes it a project tool, which has text replies. To those, 0 in an optional argument is blank too. */
   asText?: Renderer;
+  /** `sent` are the arguments as they came, blanks and all. */
   run(caller: Caller, input: z.output<Input>, sent: Arguments): Reply | Promise<Reply>;
 }
 
-export interface ToolListing {
+interface ToolListing {
   name: string;
   description: string;
   inputSchema: JsonSchema & { type: "object" };
@@ -46,21 +47,26 @@ export interface Tool {
 
 /** The one definition of a tool: its validation, its types, its entry in `tools/list` and its reference. */
 export function defineTool<Input extends z.ZodType>(definition: Definition<Input>): Tool {
-  const { name, description, effect, input, example, asText } = definition;
+  const { description, effect, input, example, asText } = definition;
+  const name = TOOL_PREFIX + definition.name;
   const inputSchema = { ...inputSchemaOf(input), type: "object" as const, examples: [example] };
   const annotations =
     effect === "reads"
       ? { readOnlyHint: true, openWorldHint: false }
       : { readOnlyHint: false, destructiveHint: effect.endsWith("changes"), openWorldHint: false };
   const argumentsOf = (sent: Arguments): Arguments => normalize(sent, inputSchema, asText !== undefined) as Arguments;
-  const text = (reply: Reply, sent: Arguments): string => {
-    const call = { tool: TOOL_PREFIX + name, args: argumentsOf(sent) };
-    return (isFailure(reply) ? failureText(reply) : (asText?.(reply as never, call) ?? [])).join("\n");
-  };
+  const textBy =
+    (render: Renderer): Tool["text"] =>
+    (reply, sent) => {
+      const lines = isFailure(reply)
+        ? failureText(reply)
+        : render(reply as never, { tool: name, args: argumentsOf(sent) });
+      return lines.join("\n");
+    };
   return {
-    ...(asText && { text }),
     effect,
-    listing: { name: TOOL_PREFIX + name, description, inputSchema, annotations },
+    text: asText && textBy(asText),
+    listing: { name, description, inputSchema, annotations },
     call: (caller, sent) => {
       const parsed = parseArguments(input, inputSchema, argumentsOf(sent));
       if (parsed.ok) return definition.run(caller, parsed.value, sent);

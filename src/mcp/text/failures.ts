@@ -24,11 +24,10 @@ export function failureText(failure: Failure & { failures?: FailedEntry[] }): st
   const { failure_reason: _reason, changeset_id, deduplicated: _resent, ...rest } = fields;
   const [first] = failures;
   const heading = status === code ? code : `${status}: ${code}`;
-  if (!first)
-    return [
-      `${heading}. ${inline(failure_detail)}`,
-      ...facts({ ...rest, ...(code === "branch_closed" && { changeset_id }) }),
-    ];
+  if (!first) {
+    const closedBy = code === "branch_closed" && changeset_id;
+    return [`${heading}. ${inline(failure_detail)}`, ...facts({ ...rest, changeset_id: closedBy })];
+  }
   // The reply's own detail is the first failure's, and then the advice for the whole call.
   const advice = failure_detail.split(first.failure_detail).at(-1) ?? "";
   return [`${heading}.${inline(advice)}`, ...failures.flatMap(failedEntryText), ...facts(rest)];

@@ -92,13 +92,12 @@ export function readText(result: Result<Excerpt>, call: Call): string[] {
       ...numbered(text, start_line),
     ];
     const endsLine = text === "" || text.endsWith("\n");
-    if (next_offset === null) {
-      return endsLine || entry.symbol || end_line < total_lines
-        ? lines
-        : [...lines, "No newline at the end of the file."];
+    if (next_offset !== null) {
+      const next = callText(call, { files: [{ ...entry, rev, offset: next_offset }] });
+      return [...lines, `Cut ${endsLine ? "after" : "inside"} line ${end_line}. Continue with ${next}`];
     }
-    const rests = callText(call, { files: [{ ...entry, rev, offset: next_offset }] });
-    return [...lines, `Cut ${endsLine ? "after" : "inside"} line ${end_line}. Continue with ${rests}`];
+    const endsFile = !entry.symbol && end_line >= total_lines;
+    return endsFile && !endsLine ? [...lines, "No newline at the end of the file."] : lines;
   });
 }
 

@@ -12,7 +12,7 @@ export interface Call {
 /** A rendering of a tool's result. Whatever it does not know goes through `facts`, so nothing is lost silently. */
 export type Renderer = (result: never, call: Call) => string[];
 
-export function linesOf(text: string): string[] {
+function linesOf(text: string): string[] {
   return text === "" ? [] : text.replace(/\n$/, "").split("\n");
 }
 
@@ -33,6 +33,9 @@ export function word(text: string): string {
   return /^[\p{L}_.@][\p{L}\p{N}_.@/+-]*$/u.test(text) ? text : JSON.stringify(text);
 }
 
+const TEXTS = ["text", "output", "diff"];
+const SENTENCES = ["note", "advice", "detail"];
+
 /** Any fields: the short ones on one line, and each text or list below its name. Blank ones are left out. */
 export function facts(fields: Fields, lead: string = "", indent: string = ""): string[] {
   const short: string[] = [];
@@ -50,9 +53,6 @@ export function facts(fields: Fields, lead: string = "", indent: string = ""): s
   const first = [lead, short.join(", ")].filter(Boolean).join(" ");
   return first ? [indent + first, ...below] : below;
 }
-
-const TEXTS = ["text", "output", "diff"];
-const SENTENCES = ["note", "advice", "detail"];
 
 function scalar(value: unknown): string {
   return typeof value === "string" && !/^[\w.:@/+-]+$/.test(value) ? JSON.stringify(value) : String(value);

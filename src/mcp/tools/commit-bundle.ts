@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { submitObserved } from "../../service/observation/submit-observed.ts";
 import {
+  EXAMPLE_GROUPS,
   EXAMPLE_HASH,
   EXAMPLE_ID,
   expectedHash,
@@ -10,7 +11,7 @@ import {
   requestKey,
   targetId,
 } from "../definition/fields.ts";
-import { bundleId, groups } from "../definition/scope-fields.ts";
+import { bundleId, groups, INVALID_BATCH } from "../definition/scope-fields.ts";
 import { defineTool } from "../definition/tool.ts";
 
 export default defineTool({
@@ -41,10 +42,10 @@ export default defineTool({
       observation_bundle_id: EXAMPLE_ID,
     },
     intent: "Raise the timeout",
-    groups: [{ observation_id: EXAMPLE_ID, operations: [{ op: "match", match: "return 30", replace: "return 60" }] }],
+    groups: EXAMPLE_GROUPS,
     client_request_id: "k7f3q9x2",
   },
-  invalidCode: () => "INVALID_BATCH_REQUEST",
+  invalidCode: () => INVALID_BATCH,
   run: (caller, { snapshot, ...rest }) =>
     submitObserved({ ...caller, responseMode: "compact" }, "commit_bundle", { ...snapshot, ...rest }),
 });

@@ -3,7 +3,7 @@ import { listCandidates } from "../../service/observation/candidates.ts";
 import { observeBundle, observeSymbol, pageObservation } from "../../service/observation/observe.ts";
 import { invalidArgument } from "../../service/replies.ts";
 import { EXAMPLE_ID, pageChars, targetId } from "../definition/fields.ts";
-import { includeLineStarts, listFilter, selections, symbolName } from "../definition/scope-fields.ts";
+import { INVALID_BATCH, includeLineStarts, listFilter, selections, symbolName } from "../definition/scope-fields.ts";
 import { defineTool } from "../definition/tool.ts";
 
 export default defineTool({
@@ -24,15 +24,15 @@ export default defineTool({
     include_line_starts: includeLineStarts,
   }),
   example: { target_file_id: EXAMPLE_ID, selections: [{ symbol_name: "Client.connect" }, { symbol_name: "retry" }] },
-  invalidCode: (sent) => (sent.selections ? "INVALID_BATCH_REQUEST" : undefined),
+  invalidCode: (sent) => (sent.selections ? INVALID_BATCH : undefined),
   run: (caller, input) => {
     const { target_file_id: id, selections, symbol_name, observation_id, query, kind } = input;
     if (selections) {
-      if (!(symbol_name || query || observation_id || kind || input.offset))
-        return observeBundle(caller, id, selections, input);
+      const standsAlone = !(symbol_name || query || observation_id || kind || input.offset);
+      if (standsAlone) return observeBundle(caller, id, selections, input);
       const detail =
         "selections cannot go with symbol_name, query, observation_id, kind or offset. Send it without them.";
-      return invalidArgument(detail, "INVALID_BATCH_REQUEST");
+      return invalidArgument(detail, INVALID_BATCH);
     }
     if (symbol_name && observation_id) return invalidArgument("Send symbol_name or observation_id, not both.");
     if (symbol_name) return observeSymbol(caller, id, { symbol_name, kind }, input);

@@ -2,7 +2,7 @@ import { z } from "zod";
 import { observeBundle } from "../../service/observation/observe.ts";
 import { isFailure } from "../../service/replies.ts";
 import { EXAMPLE_ID, pageChars, targetId } from "../definition/fields.ts";
-import { includeLineStarts, selections } from "../definition/scope-fields.ts";
+import { INVALID_BATCH, includeLineStarts, selections } from "../definition/scope-fields.ts";
 import { defineTool } from "../definition/tool.ts";
 
 export default defineTool({
@@ -18,7 +18,7 @@ export default defineTool({
     include_line_starts: includeLineStarts,
   }),
   example: { target_file_id: EXAMPLE_ID, selections: [{ symbol_name: "Client.connect" }] },
-  invalidCode: () => "INVALID_BATCH_REQUEST",
+  invalidCode: () => INVALID_BATCH,
   run: async (caller, input) => {
     const reply = await observeBundle(caller, input.target_file_id, input.selections, input);
     if (isFailure(reply)) return reply;

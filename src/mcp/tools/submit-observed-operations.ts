@@ -5,17 +5,17 @@ import { invalidArgument } from "../../service/replies.ts";
 import type { Arguments } from "../definition/arguments.ts";
 import {
   EXAMPLE_ENVELOPE,
+  EXAMPLE_GROUPS,
   EXAMPLE_HASH,
   EXAMPLE_ID,
   envelope,
   expectedHash,
   expectedVersion,
 } from "../definition/fields.ts";
-import { bundleId, groups } from "../definition/scope-fields.ts";
+import { bundleId, groups, INVALID_BATCH } from "../definition/scope-fields.ts";
 import { defineTool } from "../definition/tool.ts";
 
 const NAME = "submit_observed_operations";
-const INVALID_BATCH = "INVALID_BATCH_REQUEST";
 
 // The forms are told apart by the members sent, even null ones.
 function isBatch(sent: Arguments): boolean {
@@ -43,7 +43,7 @@ export default defineTool({
     ...EXAMPLE_ENVELOPE,
     expected_current_hash: EXAMPLE_HASH,
     observation_bundle_id: EXAMPLE_ID,
-    groups: [{ observation_id: EXAMPLE_ID, operations: [{ op: "match", match: "return 30", replace: "return 60" }] }],
+    groups: EXAMPLE_GROUPS,
   },
   invalidCode: (sent) => (isBatch(sent) ? INVALID_BATCH : undefined),
   run: (caller, { observation_id, operations, observation_bundle_id, groups, ...common }, sent) => {
