@@ -22,7 +22,7 @@ create table branches (
 );
 create unique index open_branches on branches (tenant_id, project, name) where not closed;
 create index on branches (tenant_id, project, base_position) where not closed;
-create index on branches (name, project, position);
+create index on branches (name, tenant_id, project, position);
 alter table branches enable row level security;
 
 -- Ties a target of a branch's store to the file of main that it stands for.

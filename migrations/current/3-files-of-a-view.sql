@@ -148,8 +148,9 @@ returns table (placement jsonb, changeset_id uuid) language sql stable as $$
            order by is_store(t.project) desc, c.changeset_sequence desc limit 1) latest
     left join lateral (select target_file_id from branch_copies
                         where origin_id = latest.target_file_id and store = p_project limit 1) copy on true,
-         file_at(coalesce(copy.target_file_id, latest.target_file_id),
-                 case when is_store(latest.project) or copy.target_file_id is not null then 9223372036854775807
-                      else p_sequence end) f
+         lateral (select coalesce(copy.target_file_id, latest.target_file_id) as id,
+                         case when is_store(latest.project) or copy.target_file_id is not null then 9223372036854775807
+                              else p_sequence end as sequence offset 0) shown,
+         file_at(shown.id, shown.sequence) f
    where caller_reaches(p_project, f.placement ->> 'path')
 $$;

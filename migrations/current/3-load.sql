@@ -5,7 +5,10 @@ returns table (path text, target_file_id uuid, changeset_id uuid)
 language plpgsql stable security definer set search_path = public, pg_temp as $$
 begin
   return query
-  select distinct t.path, t.target_file_id, case when caller_reaches(p_project, t.path) then e.changeset_id end
+  select distinct t.path, t.target_file_id,
+         (select e.changeset_id from path_events e
+           where e.target_file_id = t.target_file_id and e.event_index = t.path_event_count - 1
+             and caller_reaches(p_project, t.path))
     from unnest(p_paths) wanted,
          lateral (
            select t.path, t.target_file_id, t.path_event_count
@@ -20,8 +23,6 @@ begin
                and t.path > wanted || '/' and t.path < wanted || '0'
              order by t.path limit 257)
          ) t
-         left join path_events e on e.tenant_id = caller_tenant() and e.target_file_id = t.target_file_id
-                                and e.event_index = t.path_event_count - 1
    where caller_reaches(p_project, wanted);
 end $$;
 
