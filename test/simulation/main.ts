@@ -20,6 +20,7 @@ const options = new Command("npm run simulate --")
   )
   .option("--operations <number>", "operations to make, not counting retries", positiveInteger, 100_000)
   .option("--clients <number>", "clients that write at once", positiveInteger, 16)
+  .option("--branch-percent <number>", "share of the operations in projects with branches", positiveInteger, 30)
   .addOption(new Option("--sabotage <safeguard>", "take it out, to see the run fail").choices(Object.keys(SABOTAGE)))
   .parse()
   .opts<Options>();

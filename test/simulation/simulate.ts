@@ -24,6 +24,7 @@ export type Options = {
   seed: number;
   operations: number;
   clients: number;
+  branchPercent: number;
   sabotage?: Sabotage;
   onProgress?: (operations: number) => void;
 };
@@ -38,12 +39,11 @@ type Run = {
 
 /** Each round has a tenant of its own and is checked at its end, which keeps the files and the journal small. */
 const ROUND_OPERATIONS = 1000;
-const MOST_OPERATIONS_PER_KILL = 2000;
+const MOST_OPERATIONS_PER_KILL = 5000;
 const MOST_AUDIT_PASSES = 100;
 /** A short run may miss something rare by chance, and then goes on for a while. */
 const EXTRA_ROUND_OPERATIONS = 250;
 const MOST_EXTRA_OPERATIONS = 3000;
-const BRANCH_SHARE = 0.3;
 /** The project of each. */
 const RUNNERS = ["free", "gated", "gated"];
 
@@ -121,7 +121,7 @@ async function playRound(run: Run, { key, runnerKey }: Tenant, start: number, en
       const kill = killAt(run, number);
       if (kill) run.restarts = run.restarts.then(kill);
       const turn = { name: `op${number}`, ...own };
-      const operation = own.random.chance(BRANCH_SHARE)
+      const operation = own.random.chance(run.options.branchPercent / 100)
         ? await operateOnBranches({ ...turn, ...onBranches })
         : await operate({ ...turn, ...shared }, counts.faults);
       count(operation, counts);

@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { findPostgresBin } from "../support/postgres.ts";
 import { simulate } from "./simulate.ts";
 
-const options = { seed: Number(process.env.TEST_SEED ?? 20261225), operations: 1000, clients: 16 };
+const options = { seed: Number(process.env.TEST_SEED ?? 20261225), operations: 1000, clients: 16, branchPercent: 30 };
 
 // It kills Postgres, so it needs the programs to start a server of its own.
 test.skipIf(!findPostgresBin())(
