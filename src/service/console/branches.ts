@@ -7,14 +7,13 @@ import {
   type ListedBranch,
   listBranchesToReview,
 } from "../../store/branches.ts";
-import { findFailedAudits } from "../../store/file-audits.ts";
 import { listNetChanges, type NetChange, type Side } from "../../store/views.ts";
 import { type Conflict, conflictsIn } from "../branch/conflicts.ts";
 import { previewMerge } from "../branch/merge.ts";
 import type { Caller } from "../caller.ts";
 import { netDeltas } from "../project/net-diff.ts";
 import { isFailure } from "../replies.ts";
-import { type ChangedFiles, FILES_PER_PAGE, type ShownChange } from "./changes.ts";
+import { type ChangedFiles, FILES_PER_PAGE, type ShownChange, withFailedAudits } from "./changes.ts";
 import { type Page, pageOf } from "./listings.ts";
 
 export type { BranchLabel, Conflict, ListedBranch };
@@ -50,17 +49,12 @@ export async function netChangesOf(
 ): Promise<ChangedFiles> {
   const all = await listNetChanges(caller.db, { project: store, from: 0, to: position, fromBase: true }, 0, EVERY_FILE);
   const page = all.slice(first, first + FILES_PER_PAGE);
-  const failedAudits = await findFailedAudits(
-    caller.db,
-    page.map((change) => lastSide(change).id),
-  );
   const files: ShownChange[] = [];
   for await (const delta of netDeltas(caller, page)) {
     const { id, version } = lastSide(page[files.length] as NetChange);
-    const failedAudit = failedAudits.find((audit) => audit.target_file_id === id);
-    files.push({ ...delta, targetId: id, version, failedAudit });
+    files.push({ ...delta, targetId: id, version });
   }
-  return { paths: all.map((change) => lastSide(change).placement.path), files };
+  return { paths: all.map((change) => lastSide(change).placement.path), files: await withFailedAudits(caller, files) };
 }
 
 function lastSide({ before, after }: NetChange): Side {

@@ -34,18 +34,17 @@ export async function changesOf(caller: Caller, id: string, first: number): Prom
   const [changeset] = await findChangesets(caller.db, [id]);
   const all = changeset?.files ?? [];
   const page = all.slice(first, first + FILES_PER_PAGE);
-  const [changes, failedAudits] = await Promise.all([
-    loadChanges(caller, id, page),
-    findFailedAudits(
-      caller.db,
-      page.map((file) => file.target_file_id),
-    ),
-  ]);
-  const files = changes.map((change) => ({
-    ...change,
-    failedAudit: failedAudits.find((audit) => audit.target_file_id === change.targetId),
-  }));
+  const files = await withFailedAudits(caller, await loadChanges(caller, id, page));
   return { paths: all.map((file) => file.path), files };
+}
+
+export async function withFailedAudits({ db }: Caller, files: ShownChange[]): Promise<ShownChange[]> {
+  const ids = files.map(({ targetId }) => targetId);
+  const failed = await findFailedAudits(db, ids);
+  return files.map((file) => ({
+    ...file,
+    failedAudit: failed.find((audit) => audit.target_file_id === file.targetId),
+  }));
 }
 
 /** A file that cannot be read fails its whole load. Each is then loaded alone, to name it and show the others. */
