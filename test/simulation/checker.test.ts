@@ -2,7 +2,7 @@ import { hash } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import type { Json } from "../support/mcp-client.ts";
-import { check } from "./checker.ts";
+import { check, checkReplays } from "./checker.ts";
 
 const sha = (text: string) => hash("sha256", text);
 const rev = (version: number, text: string) => ({ rev: `${version}-${sha(text).slice(0, 8)}` });
@@ -72,7 +72,8 @@ function soundRun(): Json {
 
 function kindsFound({ operations, targets, changesets, replays }: Json) {
   const journal = Object.entries<Json>(operations).map(([name, operation]) => ({ name, kind: name, ...operation }));
-  return check(journal, { targets, changesets }, replays).map(({ kind }) => kind);
+  const stored = { targets, changesets };
+  return [...check(journal, stored), ...checkReplays(stored, replays)].map(({ kind }) => kind);
 }
 
 test("a sound run has no violation", () => {

@@ -12,7 +12,7 @@ export type Replays = Record<string, Json>;
 const EXPECTED_STATUSES = ["accepted", "ok", "saved", "rejected", "not_found", "outcome_unknown"];
 
 /** Holds what is stored against what the clients asked for and were told. */
-export function check(journal: Operation[], stored: Stored, replays: Replays): Violation[] {
+export function check(journal: Operation[], stored: Stored): Violation[] {
   const violations: Violation[] = [];
   const report: Report = (kind, detail) => void violations.push({ kind, detail });
   const operations = new Map(journal.map((operation) => [operation.name, operation]));
@@ -35,11 +35,15 @@ export function check(journal: Operation[], stored: Stored, replays: Replays): V
   for (const [path, holders] of Map.groupBy(live, ({ project, path, id }) => (project ? path : id))) {
     if (holders.length > 1) report("wrong place", `${holders.length} files are at ${path}`);
   }
-  for (const { id, hash } of live) {
-    const { status, reconstructed_hash, code } = replays[id] ?? {};
-    if (status !== "success" || reconstructed_hash !== hash) report("replay failed", `${id}: ${code ?? status}`);
-  }
   return violations;
+}
+
+export function checkReplays({ targets }: Stored, replays: Replays): Violation[] {
+  return targets.flatMap(({ id, hash, deleted }): Violation[] => {
+    const { status, reconstructed_hash, code } = replays[id] ?? {};
+    if (deleted || (status === "success" && reconstructed_hash === hash)) return [];
+    return [{ kind: "replay failed", detail: `${id}: ${code ?? status}` }];
+  });
 }
 
 function checkReplies(operation: Operation, changesets: Stored["changesets"], report: Report) {

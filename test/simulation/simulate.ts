@@ -6,7 +6,7 @@ import { BranchJournal, CHECK } from "./branches/journal.ts";
 import { serveRuns } from "./branches/runner.ts";
 import { readStoredBranches } from "./branches/stored.ts";
 import { operateOnBranches, seedProjects } from "./branches/work.ts";
-import { check, type Replays } from "./checker.ts";
+import { check, checkReplays, type Replays } from "./checker.ts";
 import { type Client, createClient, NEVER_ANSWERED } from "./client.ts";
 import { type Counts, count, countBranches, neverSeen } from "./counts.ts";
 import { type Deployment, deploy } from "./deployment.ts";
@@ -64,14 +64,14 @@ export async function simulate(options: Options) {
     const tenant = await newTenant(deployment, `from ${done}`);
     const { journal, branchJournal, reached } = await playRound(run, tenant, done, end);
     const rows = await readRows(deployment, tenant.id);
-    const replays = await replayAll(connect(run, tenant.key, "replay").client, rows.stored);
-    violations = [
-      ...check(journal, rows.stored, replays),
-      ...checkBranches(branchJournal, rows.branches),
-      ...(await audit(deployment)),
-    ];
+    violations = [...check(journal, rows.stored), ...checkBranches(branchJournal, rows.branches)];
     if (counts.retries.has(NEVER_ANSWERED))
       violations.push({ kind: "unexpected reply", detail: "a call was never answered" });
+    // A sabotage can store what the schema forbids, such as one version twice. Replay may not finish on that.
+    if (violations.length === 0) {
+      const replays = await replayAll(connect(run, tenant.key, "replay").client, rows.stored);
+      violations = [...checkReplays(rows.stored, replays), ...(await audit(deployment))];
+    }
     digests.set(tenant.id, digestOf(rows));
     countBranches(branchJournal, rows.branches, counts);
     done = reached;
