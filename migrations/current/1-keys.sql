@@ -51,6 +51,8 @@ begin
           set_config('patchdiff.path_prefix', coalesce(v_key.path_prefix, ''), true),
           set_config('patchdiff.branch_owner', case when v_key.branches_only then v_key.name else '' end, true),
           set_config('patchdiff.runner', case when v_key.runner then 'on' else '' end, true);
+  -- The planner overrates a query that stops early, and would spend seconds compiling one that runs in milliseconds.
+  perform set_config('jit', 'off', true);
 
   -- Once a minute and never waiting: otherwise all of a key's calls would queue on this row.
   if coalesce(v_key.last_used_at < now() - interval '1 minute', true) then

@@ -47,30 +47,30 @@ language sql stable as $$
   select distinct target_file_id from changeset_files where project = p_project and position > p_position
 $$;
 
--- A project's or a store's own live files.
-create function files_now(p_project text)
-returns table (target_file_id uuid, path text, version integer, hash text, executable boolean, line_endings text,
-               export_ending text, line_count integer, content text)
-language sql stable as $$
+-- `content` and `line_count` are null where the text is not at hand; load that version.
+create type view_file as (
+  target_file_id uuid, path text, version integer, hash text, executable boolean, line_endings text,
+  export_ending text, line_count integer, content text
+);
+
+-- A view's live files come in three parts. All are inlined, so a caller's filters reach the index on paths, and main as
+-- it is pays only for the first: a project's or a store's own files.
+create function own_files(p_project text, p_position integer) returns setof view_file language sql stable as $$
   select target_file_id, path, version, current_hash, executable, line_endings, export_ending, line_count, current_content
-    from cloud_target_files where project = p_project and not deleted
+    from cloud_target_files where project = p_project and not deleted and p_position is null
 $$;
 
--- A view's live files. `content` and `line_count` are null where the text is not at hand; load that version.
--- It is inlined, so a caller's filters reach the index on paths, and main pays only for the first part.
-create function view_files(p_project text, p_position integer)
-returns table (target_file_id uuid, path text, version integer, hash text, executable boolean, line_endings text,
-               export_ending text, line_count integer, content text)
-language sql stable as $$
-  select * from files_now(p_project) where p_position is null
-  union all
-  select target_file_id, path, version, current_hash, executable, line_endings, export_ending, line_count, current_content
-    from cloud_target_files
-   where project = main_of(p_project) and not deleted and (p_position is not null or is_store(p_project))
+-- Those that main still has as the view shows them.
+create function unchanged_files(p_project text, p_position integer) returns setof view_file language sql stable as $$
+  select * from own_files(main_of(p_project), null)
+   where (p_position is not null or is_store(p_project))
      and target_file_id not in (
            select * from changed_since(main_of(p_project), position_of_main(p_project, p_position))
            union all select origin_id from branch_copies where store = p_project)
-  union all
+$$;
+
+-- Those that main has changed since.
+create function former_files(p_project text, p_position integer) returns setof view_file language sql stable as $$
   select changed.target_file_id, (f.placement ->> 'path') collate "C", f.version, f.hash,
          (f.placement -> 'executable')::boolean, f.placement ->> 'line_endings', f.placement ->> 'export_ending',
          (select line_count from cloud_target_files t where t.target_file_id = changed.target_file_id and current_hash = f.hash),
@@ -85,6 +85,12 @@ language sql stable as $$
    where (p_position is not null or is_store(p_project))
      and changed.target_file_id not in (select origin_id from branch_copies where store = p_project)
      and f.placement -> 'deleted' = 'false' and caller_reaches(p_project, f.placement ->> 'path')
+$$;
+
+create function view_files(p_project text, p_position integer) returns setof view_file language sql stable as $$
+  select * from own_files(p_project, p_position)
+  union all select * from unchanged_files(p_project, p_position)
+  union all select * from former_files(p_project, p_position)
 $$;
 
 -- A view's live files from one path up to another, at a cost that does not depend on how far main has moved since:

@@ -20,3 +20,9 @@ export function scopeFailure({ key }: Caller, project: string | null, paths: str
     `This key reaches only paths under ${JSON.stringify(prefix)}, and ${JSON.stringify(outside)} is not one.`,
   );
 }
+
+/** The narrower of a path and the key's prefix. Starting there spares Postgres a walk through what the key cannot see. */
+export function pathToSearch({ key }: Caller, path: string | undefined): string | undefined {
+  const { path_prefix: prefix } = key;
+  return prefix !== null && isWithin(prefix, path ?? "") ? prefix : path;
+}

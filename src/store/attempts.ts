@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { branchLabel, labelOf } from "./branches.ts";
+import { branchLabel, isStore, labelOf } from "./branches.ts";
 import type { Db } from "./database.ts";
 import { asUuid, sequenceNumber, timestamp } from "./rows.ts";
 
@@ -71,46 +71,73 @@ export interface AttemptFilter {
   pathPart?: string;
   targetId?: string;
   keyName?: string;
+  /** Where to look: all that matches and that the key can see lies within it. */
+  within?: string;
 }
 
-const AT_PATH = `starts_with(path || '/', $4 || '/') or target_file_id in (
-  select named.target_file_id from projects p, targets_at(p.project, $4) named)`;
 const HOLDS_PART = 'strpos(lower(path collate "default"), lower($5::text)) > 0';
+const FIRST_AT_PATH = "(select ordinal from files_within(c.changeset_id, $4) limit 1)";
 
 const PROJECT = `coalesce(
   (select p.project from projects p where lower(p.project) = lower($1) order by p.project <> $1 limit 1), $1)`;
 
-// The index on (tenant_id, changeset_sequence) is partial: a query must add a comparison of the sequence to use it.
-const MATCHING = `visible_changesets
-  where ($1::text is null or case when $6::text is null then project else main_of(project) end = ${PROJECT})
-    and case when $6 = '${EVERY_BRANCH}' then is_store(project)
-             when $6 is not null then project = any (array(select store from branches where name = $6))
-             else $1 is not null or $3::uuid is not null or is_store(project) is not true end
-    and ($2::text is null or key_id = any (array(select key_id from api_keys where lower(btrim(name)) = lower($2))))
-    and ($3::uuid is null or changeset_id in (select changeset_id from visible_changeset_files where target_file_id = $3))
-    and ($4::text is null or changeset_id in (select changeset_id from visible_changeset_files where ${AT_PATH}))
-    and ($5::text is null or changeset_id in (select changeset_id from visible_changeset_files where ${HOLDS_PART}))`;
+// Each `limit 1` holds the planner to a lookup by key. It would otherwise first list every file that fits.
+const MATCHES = `($1::text is null or case when $6::text is null then project else main_of(project) end = ${PROJECT})
+  and case when $6 = '${EVERY_BRANCH}' then is_store(project)
+           when $6 is not null then project = any (array(select store from branches where name = $6))
+           else $1 is not null or $3::uuid is not null or is_store(project) is not true end
+  and ($2::text is null or key_id = any (array(select key_id from api_keys where lower(btrim(name)) = lower($2))))
+  and ($4::text is null or ${FIRST_AT_PATH} is not null)
+  and ($5::text is null or (select true from visible_changeset_files f
+                             where f.changeset_id = c.changeset_id and ${HOLDS_PART} limit 1))
+  and status = any ($7::text[])`;
 
-function matching({ project, keyName, targetId, path, pathPart, branch }: AttemptFilter): unknown[] {
-  return [project, keyName, targetId, path, pathPart, branch];
+const BEFORE = "coalesce($8::bigint, 9223372036854775807)";
+
+interface AttemptPage {
+  statuses: Attempt["status"][];
+  before?: number;
+  limit: number;
+}
+
+/** SQL for the newest attempts that match, and its parameters. It starts from the narrowest list that holds them all. */
+function latestAttempts(filter: AttemptFilter, { statuses, before, limit }: AttemptPage): [string, unknown[]] {
+  const { project, keyName, targetId, path, pathPart, branch, within } = filter;
+  const parameters: unknown[] = [project, keyName, targetId, path, pathPart, branch, statuses, before, limit];
+  const matching = `select changeset_id, code, created_at from visible_changesets c where ${MATCHES}`;
+  const among = (candidates: string): string =>
+    `select found.* from ${candidates} named, lateral (${matching} and changeset_id = named.changeset_id limit 1) found
+      limit $9`;
+
+  if (targetId !== undefined) {
+    const ofTarget = `(select distinct changeset_id, changeset_sequence from changeset_files
+                        where target_file_id = $3 and changeset_sequence < ${BEFORE} order by changeset_sequence desc)`;
+    return [among(ofTarget), parameters];
+  }
+  if (within !== undefined && !isStore(project ?? "")) {
+    // An attempt on a branch can name files of main, so only main alone narrows the search to a project.
+    const candidates = `(select case when $6::text is null then ${PROJECT} end as name offset 0) searched,
+                        changesets_within(searched.name, $10, 0, ${BEFORE}, $9)`;
+    return [among(candidates), [...parameters, within]];
+  }
+  return [`${matching} and changeset_sequence < ${BEFORE} order by changeset_sequence desc limit $9`, parameters];
 }
 
 /** Accepted and rejected alike, newest first. */
 export function listAttempts(
   db: Db,
   filter: AttemptFilter,
-  page: { status?: Attempt["status"]; before?: number; limit: number },
+  { status, ...page }: { status?: Attempt["status"]; before?: number; limit: number },
 ): Promise<Attempt[]> {
+  const statuses = status ? [status] : attempt.shape.status.options;
+  const [latest, parameters] = latestAttempts(filter, { ...page, statuses });
+  const wanted = `target_file_id = $3::uuid or ${HOLDS_PART} or is_within(path, $4)
+    or ($4::text is not null and ordinal = ${FIRST_AT_PATH})`;
   return db.query(
     attempt,
-    `select ${attemptColumns(`target_file_id = $3::uuid or ${HOLDS_PART} or ($4::text is not null and (${AT_PATH}))`)}
-       from visible_changesets c
-      where changeset_id = any (array(
-        select changeset_id from ${MATCHING}
-           and ($7::text is null or status = $7) and changeset_sequence < coalesce($8::bigint, 9223372036854775807)
-         order by changeset_sequence desc limit $9))
-      order by changeset_sequence desc`,
-    [...matching(filter), page.status, page.before, page.limit],
+    `select ${attemptColumns(wanted)} from visible_changesets c
+      where changeset_id = any (array(select changeset_id from (${latest}) latest)) order by changeset_sequence desc`,
+    parameters,
   );
 }
 
@@ -124,13 +151,13 @@ export type HourlyCount = z.infer<typeof hourlyCount>;
 
 /** Counts those of the latest `limit` attempts that were made since a time. */
 export function countAttempts(db: Db, filter: AttemptFilter, since: Date, limit: number): Promise<HourlyCount[]> {
+  const [latest, parameters] = latestAttempts(filter, { statuses: ["accepted", "rejected"], limit });
   return db.query(
     hourlyCount,
     `select to_json(date_trunc('hour', created_at, 'UTC')) as hour, code, count(*)::integer as count
-       from (select created_at, code from ${MATCHING} and changeset_sequence > 0 and status <> 'recorded'
-              order by changeset_sequence desc limit $8) latest
-      where created_at >= $7 group by date_trunc('hour', created_at, 'UTC'), code`,
-    [...matching(filter), since.toISOString(), limit],
+       from (${latest}) latest
+      where created_at >= $${parameters.push(since.toISOString())} group by date_trunc('hour', created_at, 'UTC'), code`,
+    parameters,
   );
 }
 

@@ -40,6 +40,11 @@ export const branchRow = z.object({
 });
 export type Branch = z.infer<typeof branchRow>;
 
+/** Whether it names a branch's store, and not a project. */
+export function isStore(source: string): boolean {
+  return source.includes("/");
+}
+
 /** The project that a branch's store belongs to. A project's own name holds no slash, and so gives itself. */
 export function mainOf(source: string): string {
   return source.replace(/\/.*/s, "");

@@ -45,29 +45,42 @@ const WANTED = `project = $1 and status = 'accepted'
   and ($3::text is null or case
     when merged_store is null then key_id = any (array(select key_id from api_keys where name = $3))
     else (select key_name from branches where store = merged_store) = $3 end)`;
-const IN_RANGE = `changeset_sequence < least($2::bigint, (select sequence_at($1, $8) + 1))
-  and changeset_sequence > (select sequence_at($1, $7))`;
+const AFTER = "sequence_at($1, $7)";
+const BEFORE = "least($2::bigint, sequence_at($1, $8) + 1)";
+const IN_RANGE = `changeset_sequence > (select ${AFTER}) and changeset_sequence < (select ${BEFORE})`;
 
 const PAGE_OF_PROJECT = `
   select changeset_id, 0 as first_named from changesets
    where ${WANTED} and ${IN_RANGE} order by changeset_sequence desc limit $5`;
 
+const IS_WANTED = `(select ${WANTED} from changesets c where c.changeset_id = named.changeset_id)`;
+
+// A file that has left the path for another counts only while none has taken its place.
 const PAGE_OF_PATH = `
-  select changeset_id, min(ordinal) as first_named
-    from (select distinct target_file_id as id from targets_at($1, $9) where target_file_id = coalesce($10, target_file_id)) named,
-         lateral (select changeset_id, changeset_sequence, ordinal from changeset_files f
-                   where target_file_id = named.id and ${IN_RANGE}
-                     and changeset_sequence >= case when $10::uuid is null then 0 else (
-                       select changeset_sequence from changesets where changeset_id = (
-                         select changeset_id from append_only_pdcp_logs
-                          where target_file_id = $10 and after_version = $11::integer + 1)) end
-                     and (select ${WANTED} from changesets c where c.changeset_id = f.changeset_id)
-                   order by changeset_sequence desc limit $5) latest
-   group by changeset_id, changeset_sequence order by changeset_sequence desc limit $5`;
+  select changeset_id, first_named
+    from changesets_within($1, $9, ${AFTER}, ${BEFORE}, $5) named,
+         lateral (select ordinal as first_named from files_within(named.changeset_id, $9)
+                   where path <> $9 or target_file_id in (select target_file_id from targets_at($1, $9) where recency is not null)
+                   limit 1) first
+   where ${IS_WANTED} limit $5`;
+
+const PAGE_OF_TARGET = `
+  select changeset_id, ordinal as first_named from changeset_files named
+   where target_file_id = $9 and ${IN_RANGE} and ${IS_WANTED}
+     and changeset_sequence >= (select changeset_sequence from changesets where changeset_id = (
+       select changeset_id from append_only_pdcp_logs where target_file_id = $9 and after_version = $10::integer + 1))
+   order by changeset_sequence desc limit $5`;
+
+/** The query for a filter's page, and its parameters from the ninth on. */
+function pageOf({ path, after }: HistoryFilter): [string, ...unknown[]] {
+  if (after) return [PAGE_OF_TARGET, after.targetId, after.version];
+  return path === undefined ? [PAGE_OF_PROJECT] : [PAGE_OF_PATH, path];
+}
 
 /** Accepted changesets, newest first. Each lists its files from the first that `path` names. */
 export function listChangesets(db: Db, filter: HistoryFilter): Promise<ListedChangeset[]> {
-  const { project, path, after, key_name, since, beforeSequence, limit, filesEach } = filter;
+  const { project, key_name, since, beforeSequence, limit, filesEach, sincePosition, throughPosition } = filter;
+  const [page, ...named] = pageOf(filter);
   // Sequence and time rise together, so `since` only cuts the page short. As a filter it would read all that is older.
   return db.query(
     listed,
@@ -75,16 +88,13 @@ export function listChangesets(db: Db, filter: HistoryFilter): Promise<ListedCha
             (select coalesce(json_agg(file), '[]') from (
               select path, target_file_id, version, content_hash as hash from visible_changeset_files f
                where f.changeset_id = c.changeset_id order by ordinal < first_named, ordinal limit $6) file) as files
-       from (${path === undefined ? PAGE_OF_PROJECT : PAGE_OF_PATH}) page,
+       from (${page}) page,
             lateral (select changeset_id, changeset_sequence, position, intent, key_name, merged_branch, merged_by, tool,
                             created_at, erased
                        from visible_changesets where changeset_id = page.changeset_id limit 1) c
       where $4::timestamptz is null or created_at >= $4
       order by changeset_sequence desc`,
-    [
-      ...[project, beforeSequence, key_name, since, limit, filesEach, filter.sincePosition, filter.throughPosition],
-      ...(path === undefined ? [] : [path, after?.targetId, after?.version]),
-    ],
+    [project, beforeSequence, key_name, since, limit, filesEach, sincePosition, throughPosition, ...named],
   );
 }
 

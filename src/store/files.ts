@@ -1,6 +1,8 @@
 import { z } from "zod";
+import { LIMITS } from "../core/limits.ts";
 import type { Glob } from "../core/search/glob.ts";
 import type { Sieve } from "../core/search/sieve.ts";
+import { isStore } from "./branches.ts";
 import type { Db } from "./database.ts";
 import { valueRow } from "./rows.ts";
 import type { FileSource } from "./views.ts";
@@ -17,16 +19,29 @@ export interface FileFilter extends FileScope {
   limit: number;
 }
 
-/** Postgres cannot read a union in the order of an index, so main as it is has a query of its own. */
-function liveFiles({ project, at }: FileSource): string {
-  const isMainNow = at === undefined && !project.includes("/");
-  return `(select target_file_id, path collate "C", version, hash, line_count, content
-             from ${isMainNow ? "files_now($1)" : "view_files($1, $2)"}) live
-          where ($3::text is null or path ~ $3) and path >= $4 and ($5::text is null or path < $5)`;
+/** A range with no end gets one, since a cached plan cannot give an index `$5 is null or path < $5`. */
+const PAST_EVERY_PATH = `repeat(chr(1114111), ${LIMITS.pathBytes})`;
+const IN_RANGE = `path collate "C" >= $4 and path collate "C" < coalesce($5::text, ${PAST_EVERY_PATH})`;
+const FITS_GLOB = `($3::text is null or path collate "C" ~ $3)`;
+
+/**
+ * SQL for the first files that meet a condition, which reads no further than it must. Postgres cannot read a union in
+ * the order of an index, so each part of the view gives a page of its own. And wherever it expects few rows, as it does
+ * of a pattern or under row-level security, it would rather sort them all. So the order comes before the conditions,
+ * behind a limit that the planner cannot see.
+ */
+function pageOfFiles({ project, at }: FileSource, condition = "true"): string {
+  const parts =
+    at === undefined && !isStore(project) ? ["own_files"] : ["own_files", "unchanged_files", "former_files"];
+  const pages = parts.map(
+    (part) => `(
+      select * from (select target_file_id, path collate "C", version, hash, line_count, content from ${part}($1, $2)
+                      where path collate "C" >= $6 and ${IN_RANGE} order by 2 limit (select null::integer)) ordered
+       where ${FITS_GLOB} and ${condition} order by path limit $7)`,
+  );
+  return `(select * from (${pages.join(" union all ")}) parts order by path limit $7)`;
 }
 
-/** Under row-level security the planner expects few rows. Told the limit, it would sort them all for each page. */
-const PAGE = "order by path limit (select $7::integer)";
 const POSITION = "coalesce($2::integer, project_position($1)) as position";
 
 /** The first seven parameters. */
@@ -54,7 +69,8 @@ export type Listing = z.infer<typeof listing>;
 export async function listFiles(db: Db, filter: FileFilter, withCounts: boolean): Promise<Listing> {
   const [row] = await db.query(
     z.unknown(),
-    `with selected as materialized (select string_to_array(path, '/') as segments from ${liveFiles(filter)} and $8),
+    `with selected as materialized (select string_to_array(path collate "C", '/') as segments from view_files($1, $2)
+                                     where $8 and ${IN_RANGE} and ${FITS_GLOB}),
           fork as materialized (select coalesce(min(depth), 1) as depth
                      from (select min(segments) as low, max(segments) as high from selected) ends,
                           generate_series(1, cardinality(low)) depth
@@ -62,7 +78,7 @@ export async function listFiles(db: Db, filter: FileFilter, withCounts: boolean)
      select ${POSITION},
             (select coalesce(json_agg(page order by path), '[]') from (
               select target_file_id as id, path, version, hash, line_count as lines
-                from ${liveFiles(filter)} and path >= $6 ${PAGE}) page) as files,
+                from ${pageOfFiles(filter)} found) page) as files,
             (select count(*)::integer from selected) as total,
             (select json_agg(largest order by path) from (
               select array_to_string(segments[:depth], '/') as path, count(*) as files
@@ -99,9 +115,7 @@ export async function findCandidates(
             case when row_number() over earlier = 1 or sum(octet_length(content)) over earlier <= $8
                  then content end as content
        from (select ${POSITION} offset 0) snapshot
-       left join (select target_file_id, path, version, hash, content from ${liveFiles(filter)}
-                     and path >= $6 and ${passes} is not false
-                   ${PAGE}) found on true
+       left join ${pageOfFiles(filter, `${passes} is not false`)} found on true
      window earlier as (order by path) order by path`,
     parameters,
   );

@@ -7,6 +7,7 @@ import type { FileSource } from "./views.ts";
 
 const PAGE_BYTES = 2 * 1024 * 1024;
 const PAGE_TARGETS = 500;
+const NIL_UUID = "00000000-0000-0000-0000-000000000000";
 
 const storedFile = listedFileSchema.omit({ rev: true, target_file_id: true }).extend({
   id: z.string(),
@@ -63,8 +64,9 @@ export function loadTargetHistories(db: Db, project: string, after: string | und
     valueRow(targetHistory),
     `with recursive candidates as materialized (
        select array(select target_file_id from cloud_target_files
-                     where project = $1 and ($2::uuid is null or target_file_id > $2)
-                     order by target_file_id limit $3::integer + 1) as ids
+                     where project = $1 and target_file_id > $2
+                       and created_at > '-infinity' -- Always true. It opens the index targets_by_id.
+                     order by target_file_id limit (select $3::integer + 1)) as ids
      ), page (taken, item, bytes, whole) as (
        select 0, null::json, 0, true
        union all
@@ -90,6 +92,6 @@ export function loadTargetHistories(db: Db, project: string, after: string | und
             where t.target_file_id = ids[taken + 1] and page.whole and bytes < $4 and taken < $3 limit 1) next
      )
      select item as value from page where taken > 0 order by taken`,
-    [project, after, PAGE_TARGETS, PAGE_BYTES],
+    [project, after ?? NIL_UUID, PAGE_TARGETS, PAGE_BYTES],
   );
 }

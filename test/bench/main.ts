@@ -12,6 +12,7 @@ import { concurrency, slowFlush } from "./concurrency.ts";
 import { gitHistory } from "./git/history.ts";
 import { gitTransfers } from "./git/transfers.ts";
 import { gitWorktrees } from "./git/worktrees.ts";
+import { growth } from "./growth.ts";
 import { identifiers } from "./identifiers.ts";
 import { latency } from "./latency.ts";
 import type { Benchmark, Row } from "./measure.ts";
@@ -35,6 +36,7 @@ const BENCHMARKS: Record<string, Benchmark> = {
   "wide-commit": wideCommit,
   applier,
   scaling,
+  growth,
   storage,
   "old-versions": oldVersions,
   branches,

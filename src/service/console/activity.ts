@@ -8,6 +8,7 @@ import {
   listAttempts,
 } from "../../store/attempts.ts";
 import type { Caller } from "../caller.ts";
+import { pathToSearch } from "../key-scope.ts";
 
 export type { Attempt, AttemptFilter };
 export { EVERY_BRANCH };
@@ -21,20 +22,25 @@ export interface Feed {
 }
 
 export async function activityFeed(
-  { db }: Caller,
+  caller: Caller,
   filter: AttemptFilter,
   { status, before, limit = ATTEMPTS_PER_PAGE }: { status?: Attempt["status"]; before?: number; limit?: number },
 ): Promise<Feed> {
-  const found = await listAttempts(db, filter, { status, before, limit: limit + 1 });
+  const found = await listAttempts(caller.db, narrowed(caller, filter), { status, before, limit: limit + 1 });
   const attempts = found.slice(0, limit);
   return { attempts, older: found.length > limit ? attempts.at(-1)?.changeset_sequence : undefined };
 }
 
+function narrowed(caller: Caller, filter: AttemptFilter): AttemptFilter {
+  return { ...filter, within: pathToSearch(caller, filter.path) };
+}
+
 /** A path that names no file or folder of any attempt is taken as a part of one, as a bare file name is. */
-export async function widenedIfEmpty({ db }: Caller, filter: AttemptFilter): Promise<AttemptFilter> {
+export async function widenedIfEmpty(caller: Caller, filter: AttemptFilter): Promise<AttemptFilter> {
   const { project, branch, path } = filter;
-  if (path === undefined || (await listAttempts(db, { project, branch, path }, { limit: 1 })).length > 0) return filter;
-  return { ...filter, path: undefined, pathPart: path };
+  if (path === undefined) return filter;
+  const [found] = await listAttempts(caller.db, narrowed(caller, { project, branch, path }), { limit: 1 });
+  return found ? filter : { ...filter, path: undefined, pathPart: path };
 }
 
 /** Those that the key may see, newest first. */
@@ -62,10 +68,15 @@ export interface Trend {
 }
 
 /** Attempts by day or, if all of them are that recent, by hour. */
-export async function attemptTrend({ db }: Caller, filter: AttemptFilter): Promise<Trend> {
+export async function attemptTrend(caller: Caller, filter: AttemptFilter): Promise<Trend> {
   const now = Date.now();
   const startOf = ({ ms, count }: (typeof SCALES)["day"]): number => (Math.floor(now / ms) - count + 1) * ms;
-  const counts = await countAttempts(db, filter, new Date(startOf(SCALES.day)), ATTEMPTS_COUNTED);
+  const counts = await countAttempts(
+    caller.db,
+    narrowed(caller, filter),
+    new Date(startOf(SCALES.day)),
+    ATTEMPTS_COUNTED,
+  );
   const unit = counts.every(({ hour }) => Date.parse(hour) >= startOf(SCALES.hour)) ? "hour" : "day";
   const scale = SCALES[unit];
   const start = startOf(scale);

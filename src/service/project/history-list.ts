@@ -1,6 +1,7 @@
 import { formatRev } from "../../core/change/rev.ts";
 import { type HistoryFilter, type ListedChangeset, listChangesets } from "../../store/changesets.ts";
 import type { Caller } from "../caller.ts";
+import { pathToSearch } from "../key-scope.ts";
 import { leadingItems } from "../reply-size.ts";
 
 const CHANGES_PER_PAGE = 50;
@@ -17,9 +18,7 @@ export interface ListPage {
 
 export async function listPage(caller: Caller, filter: ListFilter, before: number | undefined): Promise<ListPage> {
   const paging = { beforeSequence: before, limit: CHANGES_PER_PAGE + 1, filesEach: FILES_PER_CHANGE };
-  // Starting from a scoped key's own files spares Postgres a walk through all that the key cannot see.
-  const path = filter.path ?? caller.key.path_prefix ?? undefined;
-  const found = await listChangesets(caller.db, { ...filter, ...paging, path });
+  const found = await listChangesets(caller.db, { ...filter, ...paging, path: pathToSearch(caller, filter.path) });
   const changes = leadingItems(found.slice(0, CHANGES_PER_PAGE).map(describeChange), LIST_PAGE_BYTES);
   return { changes, before: changes.length < found.length ? found[changes.length - 1]?.changeset_sequence : undefined };
 }

@@ -31,6 +31,8 @@ export const place = z.object({
   round: count,
   /** The matches in the files before it. */
   total: count,
+  /** How many candidates the last page went through. */
+  read: count,
 });
 export type Place = z.infer<typeof place>;
 
@@ -56,7 +58,7 @@ export async function findMatches(
   const made = queryOf(caller, request, reader);
   if (!made.ok) return made;
   const { query } = made;
-  const limit = FILES_PER_SEARCH[request.text && !request.code_only && !request.files_only ? "results" : "candidates"];
+  const limit = candidateLimit(request);
   const filter = { sieve: query.sieve, maxBytes: Math.min(query.budget, LIMITS.loadedBytesPerCall) };
   const { path: from = "", round = 0 } = request.cursor ?? {};
   const { position, candidates } = await findCandidates(caller.db, { ...scope, from, limit: limit + 1 }, filter);
@@ -67,7 +69,7 @@ export async function findMatches(
     for (const [index, candidate] of candidates.entries()) {
       const text = index === limit || results.isFull() ? undefined : await textOf(candidate);
       const stop = text === undefined ? { path: candidate.path } : await results.add(candidate, text, round);
-      if (stop) return { ...stop, round: round || undefined, total: results.total || undefined };
+      if (stop) return { ...stop, round: round || undefined, total: results.total || undefined, read: index };
     }
     if (round + 1 >= query.rounds) return undefined;
     return from === "" ? goThrough(round + 1) : { path: "", round: round + 1, total: results.total };
@@ -75,6 +77,13 @@ export async function findMatches(
   const next = await goThrough(round);
   const fields = { total_matches: next ? undefined : results.total, note: unparsedNote(results.unparsed) };
   return { ok: true, page: { position, files: results.files, next, fields } };
+}
+
+/** What a page leaves unread is fetched again for the next, so each asks for little more than the last one needed. */
+function candidateLimit({ text, code_only, files_only, cursor }: MatchRequest): number {
+  const { results, candidates } = FILES_PER_SEARCH;
+  if (text && !code_only && !files_only) return results;
+  return Math.min(candidates, Math.max(results, 2 * (cursor?.read ?? candidates)));
 }
 
 /** A page as it fills. */

@@ -1,29 +1,11 @@
 import { expect, test } from "vitest";
 import type { Json } from "../../support/mcp-client.ts";
 import { hasPostgres, useService } from "../../support/service.ts";
+import { workOf } from "../../support/work.ts";
 import { newProject, numbered, swap } from "../project/support.ts";
 
 const service = useService();
 const VERSIONS = 600;
-const ROWS_READ = {
-  query: `select sum(pg_stat_get_xact_tuples_returned(oid))::text from pg_class
-           where relnamespace = 'public'::regnamespace`,
-  params: [],
-};
-
-/** Table rows and index entries, as Postgres counts them within the Worker's own transactions. */
-async function rowsReadBy(action: () => Promise<unknown>) {
-  let rows = 0;
-  service.setInterceptor(async (request, run) => {
-    request.queries.unshift(ROWS_READ);
-    request.queries.push(ROWS_READ);
-    const reply: Json = await run();
-    rows += reply.body.results.pop().rows[0][0] - reply.body.results.shift().rows[0][0];
-    return reply;
-  });
-  await action().finally(() => service.setInterceptor(undefined));
-  return rows;
-}
 
 test("a commit reads none of its file's old history, whatever the planner knows of the tables", async () => {
   const { land } = await newProject(service);
@@ -39,7 +21,7 @@ test("a commit reads none of its file's old history, whatever the planner knows 
   }
   async function expectFewRowsAfter(statement: string) {
     await service.sql(statement);
-    const rows = await rowsReadBy(edit);
+    const { rows } = await workOf(service, edit);
     expect(rows, statement).toBeGreaterThan(0);
     expect(rows, statement).toBeLessThan(VERSIONS / 4);
   }

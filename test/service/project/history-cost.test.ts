@@ -1,25 +1,13 @@
 import { expect, test } from "vitest";
 import type { Json } from "../../support/mcp-client.ts";
 import { useService } from "../../support/service.ts";
+import { workOf } from "../../support/work.ts";
 import { newProject, numbered } from "./support.ts";
 
 const service = useService();
 
-/** The buffers that Postgres touches for a call: a count of its work that the machine's load cannot change. */
 async function buffersOf(call: () => Promise<Json>) {
-  let buffers = 0;
-  service.setInterceptor(async ({ queries }, run) => {
-    const statement = queries.at(-1) as Json;
-    const { query } = statement;
-    statement.query = `explain (analyze, buffers, timing off, format json) ${query}`;
-    const { body } = (await run()) as Json;
-    const [{ Plan }] = JSON.parse(body.results.at(-1).rows[0][0]);
-    buffers += Plan["Shared Hit Blocks"] + Plan["Shared Read Blocks"];
-    statement.query = query;
-    return run();
-  });
-  expect(await call().finally(() => service.setInterceptor(undefined))).toMatchObject({ status: "ok" });
-  return buffers;
+  return (await workOf(service, async () => expect(await call()).toMatchObject({ status: "ok" }))).buffers;
 }
 
 test("a page of history costs a page, with or without statistics, beside 10,000 changes to one file", async () => {
