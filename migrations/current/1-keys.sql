@@ -8,19 +8,16 @@ create function caller_tenant() returns uuid language sql stable
 create function caller_is_scoped() returns boolean language sql stable
   return coalesce(caller_setting('project'), caller_setting('path_prefix')) is not null;
 
--- A branch keeps its files in a project of its own, its store, named `<project>/<random id>`.
-create function is_store(project text) returns boolean language sql immutable
-  return strpos(project, '/') > 0;
-
-create function main_of(project text) returns text language sql immutable
-  return split_part(project, '/', 1);
-
 create function caller_reaches(project text, path text) returns boolean language sql stable
   return not caller_is_scoped() or (
     project is not null
     and main_of(project) = coalesce(caller_setting('project'), main_of(project))
-    and coalesce(starts_with(path || '/', caller_setting('path_prefix') || '/'), true)
+    and coalesce(is_within(path, caller_setting('path_prefix')), true)
   );
+
+-- Whether the caller reaches any part of it.
+create function caller_reaches_project(project text) returns boolean language sql stable
+  return caller_reaches(project, caller_setting('path_prefix'));
 
 create policy own_tenant on api_keys using (tenant_id = caller_tenant());
 

@@ -101,10 +101,10 @@ create policy in_reach on append_only_manifest_ledger
   using (tenant_id = caller_tenant() and (not caller_is_scoped() or caller_sees_log(pdcp_log_id)));
 
 create policy in_reach on projects
-  using (tenant_id = caller_tenant() and caller_reaches(project, caller_setting('path_prefix')));
+  using (tenant_id = caller_tenant() and caller_reaches_project(project));
 
 create policy in_reach on branches
-  using (tenant_id = caller_tenant() and caller_reaches(project, caller_setting('path_prefix')));
+  using (tenant_id = caller_tenant() and caller_reaches_project(project));
 
 -- The next two are not written into their policies, which Postgres sets up anew for each statement of a commit.
 create function target_is_in_scope(p_target_file_id uuid, p_project text, p_path text, p_deleted boolean, p_version integer)

@@ -1,5 +1,6 @@
 -- Live paths that may differ from one of these only in letter case or Unicode normalisation. For a branch, those of
 -- main today count too, since that is where its files will go. Row-level security would keep this from its index.
+-- The hash must be spelt exactly as in that index, which migration 017 makes.
 create function path_twins(p_project text, p_paths text[]) returns setof text
 language plpgsql stable security definer set search_path = public, pg_temp set enable_seqscan = off as $$
 begin

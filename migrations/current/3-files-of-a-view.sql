@@ -8,7 +8,7 @@ language plpgsql stable security definer set search_path = public, pg_temp set e
 begin
   return coalesce((select position from changesets
                     where tenant_id = caller_tenant() and project = p_project and position is not null
-                      and caller_reaches(p_project, caller_setting('path_prefix'))
+                      and caller_reaches_project(p_project)
                     order by position desc limit 1), 0);
 end $$;
 
@@ -27,7 +27,7 @@ end $$;
 
 -- The last sequence number of main that a view shows.
 create function view_sequence(p_project text, p_position integer) returns bigint language sql stable
-return case when p_position is null and not is_store(p_project) then 9223372036854775807
+return case when p_position is null and not is_store(p_project) then end_of_history()
             else sequence_at(main_of(p_project), position_of_main(p_project, p_position)) end;
 
 -- A target as the changesets up to a sequence number left it. No row if it had yet to be created.
@@ -112,11 +112,11 @@ returns table (target_file_id uuid, version integer, placement jsonb, changeset_
      and (select true from branch_copies where origin_id = candidate.target_file_id and store = p_project limit 1) is null
   union all
   select t.target_file_id, f.version, f.placement, f.changeset_id
-    from cloud_target_files t, file_at(t.target_file_id, 9223372036854775807) f
+    from cloud_target_files t, file_at(t.target_file_id, end_of_history()) f
    where is_store(p_project) and project = p_project and not deleted and path >= p_low and path < p_high
 $$;
 
--- As path_occupants, in any view, and like it blind to the key's path prefix. No path holds U+0001.
+-- As path_occupants, in any view, and like it blind to the key's path prefix.
 create function view_occupants(p_project text, p_sequence bigint, p_paths text[]) returns jsonb
 language plpgsql stable set plan_cache_mode = force_generic_plan set enable_seqscan = off set jit = off as $$
 declare
@@ -155,7 +155,7 @@ returns table (placement jsonb, changeset_id uuid) language sql stable as $$
     left join lateral (select target_file_id from branch_copies
                         where origin_id = latest.target_file_id and store = p_project limit 1) copy on true,
          lateral (select coalesce(copy.target_file_id, latest.target_file_id) as id,
-                         case when is_store(latest.project) or copy.target_file_id is not null then 9223372036854775807
+                         case when is_store(latest.project) or copy.target_file_id is not null then end_of_history()
                               else p_sequence end as sequence offset 0) shown,
          file_at(shown.id, shown.sequence) f
    where caller_reaches(p_project, f.placement ->> 'path')

@@ -38,8 +38,7 @@ $$;
 
 create function keyframe_is_sound(p_target_file_id uuid, p_version integer, p_content text) returns boolean
 language sql stable
-  return encode(sha256(convert_to(p_content, 'UTF8')), 'hex')
-         is not distinct from (select hash from version_of(p_target_file_id, p_version));
+  return text_hash(p_content) is not distinct from (select hash from version_of(p_target_file_id, p_version));
 
 create function first_damaged_keyframe(p_target_file_id uuid, p_from integer) returns integer language plpgsql stable as $$
 begin

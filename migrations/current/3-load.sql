@@ -17,7 +17,7 @@ begin
                             where t.tenant_id = caller_tenant() and t.project = p_project and not t.deleted
                               and t.path = array_to_string(segments[:depth], '/') limit 1) t
            union all
-           -- '0' follows '/'. One more file than a commit can vacate is enough to prove a clash.
+           -- One more file than a commit can vacate is enough to prove a clash.
            (select t.path, t.target_file_id, t.path_event_count from cloud_target_files t
              where t.tenant_id = caller_tenant() and t.project = p_project and not t.deleted
                and t.path > wanted || '/' and t.path < wanted || '0'

@@ -1,9 +1,6 @@
 -- Records by reference: what a log row with a span_layout stands for. Each row keeps the hash that its record had
 -- when it was written, so what these functions give for a stored row must never change.
 
-create function text_hash(content text) returns text language sql stable
-  return encode(sha256(convert_to(content, 'UTF8')), 'hex');
-
 create function span_count(layout text) returns integer language sql immutable
   return jsonb_array_length(jsonb_path_query_array(layout::jsonb, '$[*] ? (@.type() == "number")'));
 

@@ -12,7 +12,7 @@ language sql stable as $$
          c.base, c.conflict, differs_from_base(t.current_hash, placement_of(t), c.base)
     from cloud_target_files t
     left join lateral (select * from branch_copies c where c.target_file_id = t.target_file_id limit 1) c on true
-   -- Each half has an index of its own.
+   -- Live and deleted files each have an index of their own.
    where t.tenant_id = caller_tenant() and (t.project = p_store and not t.deleted or t.project = p_store and t.deleted)
 $$;
 
@@ -163,13 +163,10 @@ begin
   end if;
 
   v_obstacle := branch_obstacle(v_project, v_open ->> 'name');
-  if v_obstacle ->> 'nested_with' is not null or v_obstacle -> 'open_count' >= v_open -> 'max_open' then
-    -- The obstacle can go away again, and a late copy of this call must not land then.
-    insert into abandoned_changesets (tenant_id, changeset_id)
-    values (caller_tenant(), (p_changeset ->> 'changeset_id')::uuid) on conflict do nothing;
+  if is_abandoned(p_changeset, v_obstacle ->> 'nested_with' is not null or v_obstacle -> 'open_count' >= v_open -> 'max_open') then
+    return true;
   end if;
-  return exists (select from abandoned_changesets where changeset_id = (p_changeset ->> 'changeset_id')::uuid)
-      or (select store from latest_branch(v_project, v_open ->> 'name')) is distinct from v_open ->> 'follows'
+  return (select store from latest_branch(v_project, v_open ->> 'name')) is distinct from v_open ->> 'follows'
       or exists (select from jsonb_to_recordset(v_write -> 'copies') c (origin_id uuid)
                   where not caller_sees_target(c.origin_id));
 end $$;

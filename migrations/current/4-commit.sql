@@ -1,6 +1,18 @@
 create policy own_tenant on abandoned_changesets using (tenant_id = caller_tenant());
 
--- One element of a changeset's `files`; src/store/commit.ts describes the fields. The last three come apart.
+-- Whether a changeset meets an obstacle, or ever has. One can go away again, and a late copy of the call must not land then.
+create function is_abandoned(p_changeset jsonb, p_meets_obstacle boolean) returns boolean language plpgsql as $$
+declare
+  v_changeset_id uuid := p_changeset ->> 'changeset_id';
+begin
+  if p_meets_obstacle then
+    insert into abandoned_changesets (tenant_id, changeset_id) values (caller_tenant(), v_changeset_id) on conflict do nothing;
+  end if;
+  return exists (select from abandoned_changesets where changeset_id = v_changeset_id);
+end $$;
+
+-- One element of a changeset's `files`; src/store/commit.ts describes the fields.
+-- The last three are long texts, which arrive as parameters of their own.
 create type file_write as (
   target_file_id uuid, path text, version integer, hash text, line_count integer,
   seen jsonb, pinned boolean, imported jsonb, placement jsonb, attempt jsonb,
@@ -318,11 +330,8 @@ begin
   if v_filled = '{}' then
     return false;
   end if;
-  if exists (select from path_occupants(p_changeset ->> 'project', v_filled) where target_file_id <> all (v_vacated)) then
-    insert into abandoned_changesets (tenant_id, changeset_id)
-    values (caller_tenant(), (p_changeset ->> 'changeset_id')::uuid) on conflict do nothing;
-  end if;
-  return exists (select from abandoned_changesets where changeset_id = (p_changeset ->> 'changeset_id')::uuid);
+  return is_abandoned(p_changeset, exists (
+    select from path_occupants(p_changeset ->> 'project', v_filled) where target_file_id <> all (v_vacated)));
 end $$;
 
 -- Step 3 of the commit protocol. Returns "written" and the position once the changeset is. If the decision is out

@@ -10,6 +10,7 @@ declare
   v_sequence bigint;
 begin
   -- Spares a new project, whose first files use thousands of names, a look-up for each.
+  -- `created_at` is never null; the test lets Postgres use a partial index.
   if not exists (select from retired_names where project in (p_project, main_of(p_project)) and created_at is not null) then
     return;
   end if;
@@ -22,6 +23,7 @@ begin
                    where r.name = used.name and r.project in (p_project, main_of(p_project)) and r.family = file.family
                      and r.shared = not in_file and (r.shared or r.path = file.path)
                      and (r.project = p_project or r.changeset_sequence <= v_sequence)
+                   -- The `+ 0` keeps the planner off the primary key, which it would walk from the newest row.
                    order by r.retirement_id + 0 desc limit 1) latest;
 end $$;
 

@@ -2,9 +2,6 @@
 -- An index for that would be written by every commit. Instead there are two ways, and the cheaper one is taken: back
 -- through history, which soon fills a page for a busy folder, or from each file, which suits a small one.
 
-create function is_within(path text, folder text) returns boolean language sql immutable
-  return starts_with(path || '/', folder || '/');
-
 -- A changeset's files that have ever lain at or under a path, each with such a path. They may repeat. Those that the
 -- changeset itself names so come first, since they need no lookup: read no more rows than are needed.
 create function files_within(p_changeset_id uuid, p_path text)

@@ -2,7 +2,7 @@
 -- the functions here, so Postgres itself takes a result from no key but a runner's.
 
 create policy in_reach on runners
-  using (tenant_id = caller_tenant() and caller_reaches(project, caller_setting('path_prefix')));
+  using (tenant_id = caller_tenant() and caller_reaches_project(project));
 
 -- A command's output can quote any file of its project.
 create function caller_sees_runs(p_project text) returns boolean language sql stable
@@ -28,8 +28,8 @@ create function describe_run(run check_runs) returns jsonb language sql stable
 return jsonb_build_object('run_id', (run).run_id, 'name', (run).name, 'paths', (run).paths, 'state', (run).state,
                           'position', (run).position, 'exit_code', (run).exit_code, 'cause', (run).cause);
 
--- Takes back the runs whose runners have fallen silent. The third such loss fails a run.
-create function expire_leases(p_project text) returns void
+-- A run is lost when its runner falls silent. The third such loss fails a run.
+create function take_back_lost_runs(p_project text) returns void
 language plpgsql security definer set search_path = public, pg_temp as $$
 begin
   update check_runs
@@ -68,7 +68,7 @@ begin
     raise insufficient_privilege;
   end if;
   perform lock_runs(caller_tenant(), v_project);
-  perform expire_leases(v_project);
+  perform take_back_lost_runs(v_project);
   v_run := current_run(p_source, p_name, p_paths, false);
   if v_run.run_id is null and not p_rerun then
     v_run := current_run(p_source, p_name, p_paths, true);
@@ -101,7 +101,7 @@ begin
   insert into runners (tenant_id, project, runner_id, checks, alive_until)
   values (caller_tenant(), p_project, p_runner_id, p_checks, now() + runner_lease())
   on conflict (tenant_id, project, runner_id) do update set alive_until = excluded.alive_until;
-  perform expire_leases(p_project);
+  perform take_back_lost_runs(p_project);
 
   select * into v_run from check_runs
    where tenant_id = caller_tenant() and project = p_project and finished_at is null and runner_id = p_runner_id;

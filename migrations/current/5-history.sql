@@ -82,11 +82,10 @@ end $$;
 
 -- The targets whose history a path names: the file there, those deleted there and, if it is vacant, those that
 -- moved away, ranked by `recency`; or, with a null `recency`, the files that are or were in a folder of that name.
--- Each `limit 1` holds the planner to a lookup by key, which it may not choose before a table has statistics.
 create function targets_at(p_project text, p_path text) returns table (target_file_id uuid, recency bigint)
 language sql stable as $$
   with live as (select target_file_id from cloud_target_files where project = p_project and path = p_path and not deleted)
-  select target_file_id, 9223372036854775807 from live
+  select target_file_id, end_of_history() from live
   union all
   select e.target_file_id, (select changeset_sequence from changesets c where c.changeset_id = e.changeset_id)
     from path_events e, lateral (select project, path from cloud_target_files t

@@ -3,12 +3,9 @@
 -- Policies show a scoped key only the changesets that name a file of its own. A git history needs the others too:
 -- an update may name none, and nor does the push of an image. So some of these look past the policies.
 
-create function caller_reaches_line(p_line text) returns boolean language sql stable
-  return caller_reaches(p_line, caller_setting('path_prefix'));
-
 -- A key pushes only what it reaches, so to a wider key its commit says nothing of the rest of the tree.
 create function pusher_covers_caller(p_key_id uuid) returns boolean language sql stable as $$
-  select path_prefix is null or coalesce(starts_with(caller_setting('path_prefix') || '/', path_prefix || '/'), false)
+  select path_prefix is null or coalesce(is_within(caller_setting('path_prefix'), path_prefix), false)
     from api_keys where key_id = p_key_id
 $$;
 
@@ -16,7 +13,7 @@ create function git_tip(p_line text) returns integer
 language plpgsql stable security definer set search_path = public, pg_temp set enable_seqscan = off as $$
 begin
   return (select position from changesets
-           where tenant_id = caller_tenant() and project = p_line and position is not null and caller_reaches_line(p_line)
+           where tenant_id = caller_tenant() and project = p_line and position is not null and caller_reaches_project(p_line)
              and (git_part is not true or not pusher_covers_caller(key_id))
            order by position desc limit 1);
 end $$;
@@ -25,7 +22,7 @@ create function branch_start(p_store text) returns jsonb
 language plpgsql stable security definer set search_path = public, pg_temp set enable_seqscan = off as $$
 begin
   return (select jsonb_build_object('position', position - 1, 'base_position', base_position) from changesets
-           where tenant_id = caller_tenant() and project = p_store and position is not null and caller_reaches_line(p_store)
+           where tenant_id = caller_tenant() and project = p_store and position is not null and caller_reaches_project(p_store)
            order by position limit 1);
 end $$;
 
@@ -46,7 +43,7 @@ begin
   return text_hash(concat_ws(' ', caller_tenant(), v_crossings,
     (select count(*) from erasures where tenant_id = caller_tenant()),
     (select changeset_id from changesets
-      where tenant_id = caller_tenant() and project = p_line and position = p_position and caller_reaches_line(p_line))));
+      where tenant_id = caller_tenant() and project = p_line and position = p_position and caller_reaches_project(p_line))));
 end $$;
 
 -- The commits that were pushed at the positions in (p_after, p_through], newest first.
@@ -54,7 +51,7 @@ create function git_pushes(p_line text, p_after integer, p_through integer, p_li
 language sql stable security definer set search_path = public, pg_temp set enable_seqscan = off as $$
   select jsonb_build_object('position', position, 'commit', git_commit) from changesets
    where tenant_id = caller_tenant() and project = p_line and position > p_after and position <= p_through
-     and git_commit is not null and not git_part and caller_reaches_line(p_line) and pusher_covers_caller(key_id)
+     and git_commit is not null and not git_part and caller_reaches_project(p_line) and pusher_covers_caller(key_id)
    order by position desc limit p_limit
 $$;
 
@@ -93,7 +90,7 @@ begin
                     select opening.key_id from changesets opening
                      where opening.tenant_id = c.tenant_id and opening.project = c.merged_store and opening.position is not null
                      order by opening.position limit 1), c.key_id) limit 1) k
-   where c.tenant_id = caller_tenant() and c.project = p_line and c.position = p_position and caller_reaches_line(p_line);
+   where c.tenant_id = caller_tenant() and c.project = p_line and c.position = p_position and caller_reaches_project(p_line);
 end $$;
 
 -- A page of a line's changesets, each with the files that differ from the position before it.

@@ -1,7 +1,7 @@
 -- A project's rules, and what the merge queue needs. src/service/branch/queue.ts decides each of its steps.
 
 create policy in_reach on project_rules
-  using (tenant_id = caller_tenant() and caller_reaches(project, caller_setting('path_prefix')));
+  using (tenant_id = caller_tenant() and caller_reaches_project(project));
 
 create function rules_in(p_tenant_id uuid, p_project text) returns jsonb language sql stable
 return coalesce((select jsonb_build_object('required_checks', required_checks, 'auto_merge', auto_merge)
@@ -60,7 +60,7 @@ declare
   v_patience constant interval := '10 minutes';
 begin
   perform lock_runs(caller_tenant(), main_of(p_store));
-  perform expire_leases(main_of(p_store));
+  perform take_back_lost_runs(main_of(p_store));
   select * into v_branch from branches
    where tenant_id = caller_tenant() and store = p_store and state = 'queued' and caller_sees_runs(project);
   if not found then

@@ -1,7 +1,8 @@
 import { z } from "zod";
 import { branchLabel, isStore, labelOf } from "./branches.ts";
+import { changesetStatus } from "./changesets.ts";
 import type { Db } from "./database.ts";
-import { asUuid, sequenceNumber, timestamp } from "./rows.ts";
+import { asUuids, sequenceNumber, timestamp } from "./rows.ts";
 
 /** How many of the tenant's later attempts are searched for the retry of a rejection. */
 const RETRY_HORIZON = 5000;
@@ -28,8 +29,7 @@ const attempt = z.object({
   /** Of main or of its branch. Null unless it was accepted, and in a project. */
   position: z.int().nullable(),
   tool: z.string(),
-  /** What is `recorded` changed only its branch's state. */
-  status: z.enum(["accepted", "rejected", "recorded"]),
+  status: changesetStatus,
   code: z.string().nullable(),
   intent: z.string().nullable(),
   key_name: z.string(),
@@ -71,7 +71,7 @@ export interface AttemptFilter {
   pathPart?: string;
   targetId?: string;
   keyName?: string;
-  /** Where to look: all that matches and that the key can see lies within it. */
+  /** A folder that holds all that matches and that the key can see. It only narrows the search. */
   within?: string;
 }
 
@@ -81,7 +81,7 @@ const FIRST_AT_PATH = "(select ordinal from files_within(c.changeset_id, $4) lim
 const PROJECT = `coalesce(
   (select p.project from projects p where lower(p.project) = lower($1) order by p.project <> $1 limit 1), $1)`;
 
-// Each `limit 1` holds the planner to a lookup by key. It would otherwise first list every file that fits.
+/** Its parameters are listed in `latestAttempts`. */
 const MATCHES = `($1::text is null or case when $6::text is null then project else main_of(project) end = ${PROJECT})
   and case when $6 = '${EVERY_BRANCH}' then is_store(project)
            when $6 is not null then project = any (array(select store from branches where name = $6))
@@ -92,7 +92,7 @@ const MATCHES = `($1::text is null or case when $6::text is null then project el
                              where f.changeset_id = c.changeset_id and ${HOLDS_PART} limit 1))
   and status = any ($7::text[])`;
 
-const BEFORE = "coalesce($8::bigint, 9223372036854775807)";
+const BEFORE = "coalesce($8::bigint, end_of_history())";
 
 interface AttemptPage {
   statuses: Attempt["status"][];
@@ -129,7 +129,7 @@ export function listAttempts(
   filter: AttemptFilter,
   { status, ...page }: { status?: Attempt["status"]; before?: number; limit: number },
 ): Promise<Attempt[]> {
-  const statuses = status ? [status] : attempt.shape.status.options;
+  const statuses = status ? [status] : changesetStatus.options;
   const [latest, parameters] = latestAttempts(filter, { ...page, statuses });
   const wanted = `target_file_id = $3::uuid or ${HOLDS_PART} or is_within(path, $4)
     or ($4::text is not null and ordinal = ${FIRST_AT_PATH})`;
@@ -167,7 +167,7 @@ export function findAttempts(db: Db, ids: string[]): Promise<Attempt[]> {
     attempt,
     `select ${attemptColumns()} from visible_changesets c
       where changeset_id = any ($1::uuid[]) order by changeset_sequence desc`,
-    [ids.flatMap((id) => asUuid(id) ?? [])],
+    [asUuids(ids)],
   );
 }
 

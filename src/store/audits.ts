@@ -1,6 +1,6 @@
 import { z } from "zod";
 import type { Db } from "./database.ts";
-import { timestamp, valueRow } from "./rows.ts";
+import { findValue, isTrue, loadValue, timestamp, valueRow } from "./rows.ts";
 
 /** Targets that changed since their last result, or those that wait for a replay from version 0. */
 export type AuditQueue = "change" | "sweep";
@@ -37,9 +37,8 @@ export async function planAudits(db: Db, full: boolean): Promise<void> {
   await db.query(z.unknown(), "select plan_audits($1)", [full]);
 }
 
-export async function countQueuedAudits(db: Db): Promise<number> {
-  const [count] = await db.query(valueRow(z.int()), "select count_queued_audits() as value");
-  return count ?? 0;
+export function countQueuedAudits(db: Db): Promise<number> {
+  return loadValue(db, z.int(), "select count_queued_audits() as value");
 }
 
 /** Leases up to `files` targets that weigh up to `bytes` together, or one that weighs more. Tenants take turns. */
@@ -57,15 +56,14 @@ export async function releaseAudit(db: Db, claimed: AuditClaim, reached?: AuditC
 }
 
 /** Stores nothing if the lease was lost. Returns whether it stored a failure that was not known. */
-export async function finishAudit(
+export function finishAudit(
   db: Db,
   claimed: AuditClaim,
   verdict: AuditVerdict,
   { fromImport, alert }: { fromImport: boolean; alert: boolean },
 ): Promise<boolean> {
   const params = [...leaseOf(claimed), JSON.stringify(verdict), fromImport, alert];
-  const [isNew] = await db.query(valueRow(z.boolean()), "select finish_audit($1, $2, $3, $4, $5, $6) as value", params);
-  return isNew === true;
+  return isTrue(db, "select finish_audit($1, $2, $3, $4, $5, $6) as value", params);
 }
 
 function leaseOf({ tenant_id, target_file_id, lease_id }: AuditClaim): string[] {
@@ -107,9 +105,8 @@ const alert = z.object({
 });
 export type AuditAlert = z.infer<typeof alert>;
 
-export async function claimAlert(db: Db): Promise<AuditAlert | undefined> {
-  const [claimed] = await db.query(valueRow(alert), "select claim_audit_alert() as value");
-  return claimed;
+export function claimAlert(db: Db): Promise<AuditAlert | undefined> {
+  return findValue(db, alert, "select claim_audit_alert() as value");
 }
 
 export async function settleAlert(db: Db, alertId: string, delivered: boolean): Promise<void> {
@@ -117,7 +114,6 @@ export async function settleAlert(db: Db, alertId: string, delivered: boolean): 
 }
 
 /** Drops old unused observations and replay cursors. Returns whether more may be left. */
-export async function dropExpired(db: Db, limit: number): Promise<boolean> {
-  const [more] = await db.query(valueRow(z.boolean()), "select drop_expired($1) as value", [limit]);
-  return more === true;
+export function dropExpired(db: Db, limit: number): Promise<boolean> {
+  return isTrue(db, "select drop_expired($1) as value", [limit]);
 }

@@ -2,7 +2,7 @@ import { z } from "zod";
 import { LIMITS } from "../core/limits.ts";
 import { placementSchema } from "../core/tree/target.ts";
 import type { Db } from "./database.ts";
-import { asUuid, timestamp, valueRow } from "./rows.ts";
+import { asUuid, findValue, isTrue, timestamp, valueRow } from "./rows.ts";
 
 /** Why a branch was sent back to `open`. */
 const review = z.looseObject({ code: z.string(), message: z.string().nullable(), run_id: z.int().optional() });
@@ -100,14 +100,14 @@ export function listOpenBranches(db: Db, project: string, from: string, limit: n
 }
 
 /** The open branch of that name, or else the last that closed. */
-export async function findBranch(db: Db, project: string, name: string): Promise<ListedBranch | undefined> {
+export function findBranch(db: Db, project: string, name: string): Promise<ListedBranch | undefined> {
   const text = `select ${LISTED} as value from latest_branch($1, $2) b`;
-  return (await db.query(valueRow(listedBranch), text, [project, name]))[0];
+  return findValue(db, listedBranch, text, [project, name]);
 }
 
-export async function findBranchById(db: Db, id: string): Promise<ListedBranch | undefined> {
+export function findBranchById(db: Db, id: string): Promise<ListedBranch | undefined> {
   const text = `select ${LISTED} as value from branches b where store = any (array(select distinct main_of(project) || '/' || $1 from projects))`;
-  return (await db.query(valueRow(listedBranch), text, [asUuid(id)]))[0];
+  return findValue(db, listedBranch, text, [asUuid(id)]);
 }
 
 export interface BranchFilter {
@@ -205,8 +205,8 @@ export const BRANCH_LIMITS = { files: LIMITS.branchFiles, bytes: LIMITS.branchBy
 export type PlannedBranchFile = Partial<Pick<BranchFile, "target_file_id" | "hash" | "bytes" | "placement" | "base">>;
 
 /** Whether the branch would be within its limits of size after these changes. */
-export async function branchIsWithin(db: Db, store: string, planned: PlannedBranchFile[]): Promise<boolean> {
+export function branchIsWithin(db: Db, store: string, planned: PlannedBranchFile[]): Promise<boolean> {
   const text = "select branch_is_within($1, $2, $3) as value";
   const values = [store, JSON.stringify(BRANCH_LIMITS), JSON.stringify(planned)];
-  return (await db.query(valueRow(z.boolean()), text, values))[0] === true;
+  return isTrue(db, text, values);
 }

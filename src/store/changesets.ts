@@ -1,6 +1,9 @@
 import { z } from "zod";
 import type { Db } from "./database.ts";
-import { asUuid, sequenceNumber, timestamp, valueRow } from "./rows.ts";
+import { asUuids, findValue, isTrue, sequenceNumber, timestamp } from "./rows.ts";
+
+/** What is `recorded` changed only its branch's state. */
+export const changesetStatus = z.enum(["accepted", "rejected", "recorded"]);
 
 const changedFile = z.object({ path: z.string(), target_file_id: z.string(), version: z.int(), hash: z.string() });
 
@@ -38,8 +41,8 @@ export interface HistoryFilter {
   filesEach: number;
 }
 
-// These queries spell out their lookups as subqueries. Left to join, the planner
-// scans a whole history for each file until the tables have statistics.
+// These queries spell out their lookups as subqueries. Left to join, the planner scans a whole history for each file
+// until the tables have statistics. Their parameters are listed at the end of `listChangesets`.
 
 const WANTED = `project = $1 and status = 'accepted'
   and ($3::text is null or case
@@ -102,7 +105,7 @@ const detailed = summary.extend({
   /** A project, or the store of `branch`. */
   project: z.string().nullable(),
   branch: z.string().nullable(),
-  status: z.enum(["accepted", "rejected", "recorded"]),
+  status: changesetStatus,
   code: z.string().nullable(),
   /** False if it reaches outside the caller's scope. */
   whole: z.boolean(),
@@ -150,21 +153,21 @@ export function findChangesets(db: Db, ids: string[]): Promise<DetailedChangeset
                        from visible_path_events e
                       where e.changeset_id = c.changeset_id) events
       where changeset_id = any ($1::uuid[])`,
-    [ids.flatMap((id) => asUuid(id) ?? [])],
+    [asUuids(ids)],
   );
 }
 
 /** The file at a path or, failing that, the one that most recently left it. */
-export async function findTargetAt(db: Db, project: string, path: string): Promise<string | undefined> {
-  const [id] = await db.query(
-    valueRow(z.string()),
+export function findTargetAt(db: Db, project: string, path: string): Promise<string | undefined> {
+  return findValue(
+    db,
+    z.string(),
     "select target_file_id as value from targets_at($1, $2) where recency is not null order by recency desc limit 1",
     [project, path],
   );
-  return id;
 }
 
-export async function isFolder(db: Db, project: string, path: string): Promise<boolean> {
+export function isFolder(db: Db, project: string, path: string): Promise<boolean> {
   const text = "select exists (select from targets_at($1, $2) where recency is null) as value";
-  return (await db.query(valueRow(z.boolean()), text, [project, path]))[0] === true;
+  return isTrue(db, text, [project, path]);
 }

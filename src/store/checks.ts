@@ -1,7 +1,7 @@
 import { z } from "zod";
 import type { Report } from "../core/wire/runner.ts";
 import type { Db } from "./database.ts";
-import { valueRow } from "./rows.ts";
+import { findValue, isTrue, valueRow } from "./rows.ts";
 
 export const runRow = z.object({
   run_id: z.int(),
@@ -24,16 +24,15 @@ export interface RunRequest {
 }
 
 /** Undefined if a new run is needed, and no live runner offers the check or `maxWaiting` runs of it wait. */
-export async function requestRun(db: Db, wanted: RunRequest, maxWaiting: number): Promise<Run | undefined> {
+export function requestRun(db: Db, wanted: RunRequest, maxWaiting: number): Promise<Run | undefined> {
   const params = [wanted.source, wanted.name, wanted.paths, wanted.rerun, maxWaiting];
-  const [run] = await db.query(valueRow(runRow.nullable()), "select request_run($1, $2, $3, $4, $5) as value", params);
-  return run ?? undefined;
+  return findValue(db, runRow, "select request_run($1, $2, $3, $4, $5) as value", params);
 }
 
 /** Undefined if the run was erased. */
-export async function pollRun(db: Db, runId: number): Promise<Run | undefined> {
+export function pollRun(db: Db, runId: number): Promise<Run | undefined> {
   const text = "select describe_run(r) as value from check_runs r where run_id = $1";
-  return (await db.query(valueRow(runRow), text, [runId]))[0];
+  return findValue(db, runRow, text, [runId]);
 }
 
 const excerpt = z.object({ part: z.string(), tail: z.string(), total: z.int() });
@@ -87,31 +86,26 @@ const claimedRun = z.object({
 });
 export type ClaimedRun = z.infer<typeof claimedRun>;
 
-export async function claimRun(
-  db: Db,
-  project: string,
-  runnerId: string,
-  checks: string[],
-): Promise<ClaimedRun | undefined> {
+export function claimRun(db: Db, project: string, runnerId: string, checks: string[]): Promise<ClaimedRun | undefined> {
   const text = "select claim_run($1, $2, $3) as value";
-  return (await db.query(valueRow(claimedRun.nullable()), text, [project, runnerId, checks]))[0] ?? undefined;
+  return findValue(db, claimedRun, text, [project, runnerId, checks]);
 }
 
 /** Whether a claim would find a run now. */
-export async function hasWaitingRun(db: Db, project: string, checks: string[]): Promise<boolean> {
+export function hasWaitingRun(db: Db, project: string, checks: string[]): Promise<boolean> {
   const text = `select exists (select from check_runs where project = $1 and finished_at is null and name = any ($2)
                                                         and (state = 'queued' or lease_until <= now())) as value`;
-  return (await db.query(valueRow(z.boolean()), text, [project, checks]))[0] === true;
+  return isTrue(db, text, [project, checks]);
 }
 
-export async function renewLease(db: Db, project: string, runnerId: string, leaseId: string): Promise<boolean> {
+export function renewLease(db: Db, project: string, runnerId: string, leaseId: string): Promise<boolean> {
   const text = "select renew_lease($1, $2, $3) as value";
-  return (await db.query(valueRow(z.boolean()), text, [project, runnerId, leaseId]))[0] === true;
+  return isTrue(db, text, [project, runnerId, leaseId]);
 }
 
-export async function reportRun(db: Db, project: string, { output, ...report }: Report): Promise<boolean> {
+export function reportRun(db: Db, project: string, { output, ...report }: Report): Promise<boolean> {
   const text = "select report_run($1, $2, $3) as value";
-  return (await db.query(valueRow(z.boolean()), text, [project, JSON.stringify(report), output]))[0] === true;
+  return isTrue(db, text, [project, JSON.stringify(report), output]);
 }
 
 export async function retireRunner(db: Db, project: string, runnerId: string): Promise<void> {

@@ -1,6 +1,8 @@
+import type { z } from "zod";
 import type { LedgerFact } from "../core/record/facts.ts";
 import type { Placement } from "../core/tree/target.ts";
 import { BRANCH_LIMITS, type BranchWrite } from "./branches.ts";
+import type { changesetStatus } from "./changesets.ts";
 import type { Db } from "./database.ts";
 import { encodeLoad, type LoadRequest, type LoadResult, loadRow, parseLoad, type RequestKey } from "./load.ts";
 import { LongText } from "./long-text.ts";
@@ -23,8 +25,7 @@ export interface Changeset extends Partial<RequestKey>, Partial<Pushed> {
   changeset_id: string;
   project: string | null;
   tool: string;
-  /** "recorded" changes only the state of a branch. */
-  status: "accepted" | "rejected" | "recorded";
+  status: z.infer<typeof changesetStatus>;
   branch?: BranchWrite;
   lease?: Lease;
   code?: string;

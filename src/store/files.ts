@@ -5,7 +5,7 @@ import type { Sieve } from "../core/search/sieve.ts";
 import { isStore } from "./branches.ts";
 import type { Db } from "./database.ts";
 import { valueRow } from "./rows.ts";
-import type { FileSource } from "./views.ts";
+import { type FileSource, POSITION, queryFilesAndPosition } from "./views.ts";
 
 export interface FileScope extends FileSource {
   glob?: Glob;
@@ -42,8 +42,6 @@ function pageOfFiles({ project, at }: FileSource, condition = "true"): string {
   return `(select * from (${pages.join(" union all ")}) parts order by path limit $7)`;
 }
 
-const POSITION = "coalesce($2::integer, project_position($1)) as position";
-
 /** The first seven parameters. */
 function parametersOf({ project, at, glob, keyPrefix, from, limit }: FileFilter): unknown[] {
   const [prefix = ""] = [glob?.prefix ?? "", keyPrefix ?? ""].sort((a, b) => b.length - a.length);
@@ -75,7 +73,7 @@ export async function listFiles(db: Db, filter: FileFilter, withCounts: boolean)
                      from (select min(segments) as low, max(segments) as high from selected) ends,
                           generate_series(1, cardinality(low)) depth
                     where low[depth] is distinct from high[depth])
-     select ${POSITION},
+     select position,
             (select coalesce(json_agg(page order by path), '[]') from (
               select target_file_id as id, path, version, hash, line_count as lines
                 from ${pageOfFiles(filter)} found) page) as files,
@@ -83,7 +81,8 @@ export async function listFiles(db: Db, filter: FileFilter, withCounts: boolean)
             (select json_agg(largest order by path) from (
               select array_to_string(segments[:depth], '/') as path, count(*) as files
                 from selected, fork where cardinality(segments) > depth
-               group by 1 order by 2 desc, 1 limit 100) largest) as folders`,
+               group by 1 order by 2 desc, 1 limit 100) largest) as folders
+       from ${POSITION}`,
     [...parametersOf(filter), withCounts],
   );
   return listing.parse(row);
@@ -109,20 +108,18 @@ export async function findCandidates(
 ): Promise<{ position: number; candidates: SearchCandidate[] }> {
   const parameters = [...parametersOf(filter), content.maxBytes];
   const passes = conditionOf(content.sieve, parameters);
-  const rows = await db.query(
-    z.looseObject({ position: z.int(), id: z.string().nullable() }),
+  const { position, files } = await queryFilesAndPosition(
+    db,
+    candidate,
     `select position, target_file_id as id, path, version, hash, content is null as unfiltered,
             case when row_number() over earlier = 1 or sum(octet_length(content)) over earlier <= $8
                  then content end as content
-       from (select ${POSITION} offset 0) snapshot
+       from ${POSITION}
        left join ${pageOfFiles(filter, `${passes} is not false`)} found on true
      window earlier as (order by path) order by path`,
     parameters,
   );
-  return {
-    position: rows[0]?.position ?? 0,
-    candidates: candidate.array().parse(rows.filter(({ id }) => id !== null)),
-  };
+  return { position, candidates: files };
 }
 
 /** SQL that tests `content`. It adds its values to `parameters`. */

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { type GitLog, type GitPush, gitLogSchema, gitPushSchema, gitRefsSchema } from "../core/wire/git.ts";
 import type { Db } from "./database.ts";
-import { valueRow } from "./rows.ts";
+import { loadValue, valueRow } from "./rows.ts";
 
 const PUSHES_PER_PAGE = 1000;
 const POSITIONS_PER_PAGE = 200;
@@ -32,13 +32,13 @@ function sourceOf({ project, branch_id }: Line): string {
   return branch_id === undefined ? project : `${project}/${branch_id}`;
 }
 
-export async function loadGitRefs(db: Db, project: string, seen?: HistoryMark): Promise<z.infer<typeof storedRefs>> {
-  const [refs] = await db.query(
-    valueRow(z.unknown()),
+export function loadGitRefs(db: Db, project: string, seen?: HistoryMark): Promise<z.infer<typeof storedRefs>> {
+  return loadValue(
+    db,
+    storedRefs,
     "select git_refs($1) || jsonb_build_object('mark_of_seen', history_mark($2, $3)) as value",
     [project, sourceOf({ project, branch_id: seen?.branch_id }), seen?.position],
   );
-  return storedRefs.parse(refs);
 }
 
 /** Newest first. */
@@ -47,9 +47,8 @@ export function listGitPushes(db: Db, stretch: Stretch): Promise<GitPush[]> {
   return db.query(valueRow(gitPushSchema), "select git_pushes($1, $2, $3, $4) as value", params);
 }
 
-export async function loadGitLog(db: Db, stretch: Stretch): Promise<GitLog> {
+export function loadGitLog(db: Db, stretch: Stretch): Promise<GitLog> {
   const through = Math.min(stretch.through, stretch.after + POSITIONS_PER_PAGE);
   const params = [sourceOf(stretch), stretch.after, through, CHANGES_PER_PAGE];
-  const [log] = await db.query(valueRow(z.unknown()), "select git_log($1, $2, $3, $4) as value", params);
-  return gitLogSchema.parse(log);
+  return loadValue(db, gitLogSchema, "select git_log($1, $2, $3, $4) as value", params);
 }

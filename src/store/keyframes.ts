@@ -1,6 +1,5 @@
-import { z } from "zod";
 import type { Db } from "./database.ts";
-import { valueRow } from "./rows.ts";
+import { isTrue } from "./rows.ts";
 
 export interface Keyframe {
   version: number;
@@ -8,10 +7,6 @@ export interface Keyframe {
 }
 
 /** False, and none is kept, if one of the texts does not have its version's hash. */
-export async function keepKeyframes(db: Db, targetId: string, keyframes: Keyframe[]): Promise<boolean> {
-  const [kept] = await db.query(valueRow(z.boolean()), "select keep_keyframes($1, $2) as value", [
-    targetId,
-    JSON.stringify(keyframes),
-  ]);
-  return kept === true;
+export function keepKeyframes(db: Db, targetId: string, keyframes: Keyframe[]): Promise<boolean> {
+  return isTrue(db, "select keep_keyframes($1, $2) as value", [targetId, JSON.stringify(keyframes)]);
 }

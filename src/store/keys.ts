@@ -1,6 +1,6 @@
 import { z } from "zod";
 import type { Db } from "./database.ts";
-import { asUuid, timestamp, valueRow } from "./rows.ts";
+import { asUuid, findValue, isTrue, timestamp } from "./rows.ts";
 
 export const PROFILES = ["agent", "observed", "observed_v2", "full"] as const;
 export const RESPONSE_MODES = ["detailed", "compact", "text"] as const;
@@ -31,10 +31,9 @@ export type KeyAttributes = Pick<ApiKey, "name" | "profile" | "read_only"> &
 
 export type KeyLookup = { hash: string } | { id: string };
 
-export async function findLiveKey(db: Db, lookup: KeyLookup): Promise<ApiKey | undefined> {
+export function findLiveKey(db: Db, lookup: KeyLookup): Promise<ApiKey | undefined> {
   const params = "hash" in lookup ? [lookup.hash, null] : [null, asUuid(lookup.id)];
-  const [key] = await db.query(valueRow(apiKey), "select find_key($1, $2) as value", params);
-  return key;
+  return findValue(db, apiKey, "select find_key($1, $2) as value", params);
 }
 
 /** An empty statement: entering as the key is the whole check. */
@@ -42,23 +41,18 @@ export async function checkKey(db: Db): Promise<void> {
   await db.query(z.unknown(), "select 1");
 }
 
-/** Null for an unknown tenant. */
-export async function insertKey(db: Db, tenantId: string, key: KeyAttributes, hash: string): Promise<ApiKey | null> {
+/** Undefined for an unknown tenant. */
+export function insertKey(db: Db, tenantId: string, key: KeyAttributes, hash: string): Promise<ApiKey | undefined> {
   const params = [asUuid(tenantId), JSON.stringify({ ...key, key_hash: hash })];
-  const [inserted] = await db.query(valueRow(apiKey.nullable()), "select create_key($1, $2) as value", params);
-  return inserted ?? null;
+  return findValue(db, apiKey, "select create_key($1, $2) as value", params);
 }
 
-/** Null for an unknown tenant. */
-export async function listKeys(db: Db, tenantId: string): Promise<ApiKey[] | null> {
-  const [keys] = await db.query(valueRow(apiKey.array().nullable()), "select list_keys($1) as value", [
-    asUuid(tenantId),
-  ]);
-  return keys ?? null;
+/** Undefined for an unknown tenant. */
+export function listKeys(db: Db, tenantId: string): Promise<ApiKey[] | undefined> {
+  return findValue(db, apiKey.array(), "select list_keys($1) as value", [asUuid(tenantId)]);
 }
 
-export async function revokeKey(db: Db, tenantId: string, keyId: string): Promise<boolean> {
+export function revokeKey(db: Db, tenantId: string, keyId: string): Promise<boolean> {
   const params = [asUuid(tenantId), asUuid(keyId)];
-  const [found] = await db.query(valueRow(z.boolean()), "select revoke_key($1, $2) as value", params);
-  return found === true;
+  return isTrue(db, "select revoke_key($1, $2) as value", params);
 }

@@ -22,7 +22,6 @@ export function loadLineages(
   { project, at }: FileSource,
   wanted: { path: string; hash?: string }[],
 ): Promise<z.infer<typeof storedChange>[]> {
-  // Each `limit 1` holds the planner to a lookup by key.
   return db.query(
     storedChange,
     `with changes as (

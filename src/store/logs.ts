@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { ledgerFactSchema } from "../core/record/facts.ts";
 import type { Db } from "./database.ts";
-import { asUuid, timestamp, valueRow } from "./rows.ts";
+import { asUuid, findValue, timestamp } from "./rows.ts";
 
 const logEntry = z.object({
   pdcp_log_id: z.string(),
@@ -49,9 +49,10 @@ export interface LedgerQuery extends PageQuery {
 }
 
 /** Newest first; undefined for an unknown or deleted target. */
-export async function listLogEntries(db: Db, query: LogQuery): Promise<LogEntry[] | undefined> {
-  const [entries] = await db.query(
-    valueRow(logEntry.array()),
+export function listLogEntries(db: Db, query: LogQuery): Promise<LogEntry[] | undefined> {
+  return findValue(
+    db,
+    logEntry.array(),
     `select (select coalesce(json_agg(page order by log_sequence desc), '[]') from (
               select pdcp_log_id, log_sequence, changeset_id, l.status, failure_reason, intent, before_version,
                      after_version, before_hash, after_hash, protocol_version, runtime_version, client_request_id,
@@ -65,13 +66,13 @@ export async function listLogEntries(db: Db, query: LogQuery): Promise<LogEntry[
        from cloud_target_files t where target_file_id = $1 and not deleted`,
     [asUuid(query.target_file_id), query.limit, query.before_sequence, query.status, query.client_request_id],
   );
-  return entries;
 }
 
 /** Newest first; undefined for an unknown or deleted target. */
-export async function listLedgerEntries(db: Db, query: LedgerQuery): Promise<LedgerEntry[] | undefined> {
-  const [entries] = await db.query(
-    valueRow(ledgerEntry.array()),
+export function listLedgerEntries(db: Db, query: LedgerQuery): Promise<LedgerEntry[] | undefined> {
+  return findValue(
+    db,
+    ledgerEntry.array(),
     `select (select coalesce(json_agg(page order by ledger_sequence desc), '[]') from (
               select ledger_sequence, pdcp_log_id, editing_cycle_id, before_version, after_version, intent, change_id,
                      change_index, span_start, span_end, matched_chars, replacement_chars, matched_sha256,
@@ -82,5 +83,4 @@ export async function listLedgerEntries(db: Db, query: LedgerQuery): Promise<Led
        from cloud_target_files t where target_file_id = $1 and not deleted`,
     [asUuid(query.target_file_id), query.limit, query.before_sequence, query.include_previous_cycles],
   );
-  return entries;
 }

@@ -2,35 +2,32 @@ import { z } from "zod";
 import { type BranchWrite, branchRow } from "./branches.ts";
 import { runRow } from "./checks.ts";
 import type { Db } from "./database.ts";
-import { asUuid, timestamp, valueRow } from "./rows.ts";
+import { asUuid, findValue, loadValue, timestamp, valueRow } from "./rows.ts";
 
 const rulesRow = z.object({ required_checks: z.string().array(), auto_merge: z.boolean() });
 export type Rules = z.infer<typeof rulesRow>;
 
-/** For the operator. Null for an unknown tenant. */
-export async function getRules(db: Db, tenantId: string, project: string): Promise<Rules | null> {
+/** This and `setRules` are the operator's, and give undefined for an unknown tenant. */
+export function getRules(db: Db, tenantId: string, project: string): Promise<Rules | undefined> {
   const params = [asUuid(tenantId), project];
-  return (await db.query(valueRow(rulesRow.nullable()), "select get_rules($1, $2) as value", params))[0] ?? null;
+  return findValue(db, rulesRow, "select get_rules($1, $2) as value", params);
 }
 
-/** The same. */
-export async function setRules(db: Db, tenantId: string, project: string, rules: Rules): Promise<Rules | null> {
+export function setRules(db: Db, tenantId: string, project: string, rules: Rules): Promise<Rules | undefined> {
   const params = [asUuid(tenantId), project, JSON.stringify(rules)];
-  return (await db.query(valueRow(rulesRow.nullable()), "select set_rules($1, $2, $3) as value", params))[0] ?? null;
+  return findValue(db, rulesRow, "select set_rules($1, $2, $3) as value", params);
 }
 
-export async function loadRules(db: Db, project: string): Promise<Rules> {
-  const [rules] = await db.query(valueRow(z.unknown()), "select rules_in(caller_tenant(), $1) as value", [project]);
-  return rulesRow.parse(rules);
+export function loadRules(db: Db, project: string): Promise<Rules> {
+  return loadValue(db, rulesRow, "select rules_in(caller_tenant(), $1) as value", [project]);
 }
 
 const queueHead = z.object({ branch: branchRow, main_position: z.int(), rules: rulesRow });
 export type QueueHead = z.infer<typeof queueHead>;
 
 /** The branch whose turn it is, if any is queued. */
-export async function loadQueueHead(db: Db, project: string): Promise<QueueHead | undefined> {
-  const [head] = await db.query(valueRow(queueHead.nullable()), "select load_queue($1) as value", [project]);
-  return head ?? undefined;
+export function loadQueueHead(db: Db, project: string): Promise<QueueHead | undefined> {
+  return findValue(db, queueHead, "select load_queue($1) as value", [project]);
 }
 
 const queued = z.object({ store: z.string(), name: z.string(), queued_at: timestamp });

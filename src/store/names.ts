@@ -1,5 +1,6 @@
 import { z } from "zod";
 import type { Loss } from "../core/names/losses.ts";
+import { escapePattern } from "../core/search/glob.ts";
 import type { Db } from "./database.ts";
 import { listOf } from "./rows.ts";
 
@@ -77,7 +78,9 @@ const LITERAL_NAMES = 8;
 /** The files of a view that hold any of the names as a whole word. */
 export async function findHolders(db: Db, project: string, search: NameSearch): Promise<Holders> {
   const { names = [], extensions, except, scannedBytes, maxFiles, sentBytes } = search;
-  const words = names.map((name) => `${/^\w/.test(name) ? "\\m" : ""}${escaped(name)}${/\w$/.test(name) ? "\\M" : ""}`);
+  const words = names.map(
+    (name) => `${/^\w/.test(name) ? "\\m" : ""}${escapePattern(name)}${/\w$/.test(name) ? "\\M" : ""}`,
+  );
   const [row] = await db.query(
     holders,
     `with scanned as not materialized (
@@ -114,8 +117,4 @@ export async function findHolders(db: Db, project: string, search: NameSearch): 
     ],
   );
   return row ?? { position: 0, complete: false, files: [], unread: [] };
-}
-
-function escaped(name: string): string {
-  return name.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
 }

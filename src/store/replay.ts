@@ -2,7 +2,7 @@ import { z } from "zod";
 import { type HistoryEntry, historyEntrySchema } from "../core/record/replay/entry.ts";
 import { type Placement, pathEventSchema, type TargetState } from "../core/tree/target.ts";
 import type { Db } from "./database.ts";
-import { asUuid, valueRow } from "./rows.ts";
+import { asUuid, findValue, loadValue } from "./rows.ts";
 
 const PAGE_BYTES = 2 * 1024 * 1024;
 
@@ -26,7 +26,7 @@ const replayStart = z.object({
   origin_hash: z.string().nullable(),
   origin_text: z.string().nullable(),
   entries: pagedEntry.array(),
-  /** The version of the first, from the origin on. */
+  /** The version of the first keyframe, from the origin on, that does not have its hash. */
   damaged_keyframe: z.int().nullable(),
   misplaced_changeset: z.string().nullable(),
   history_withheld: z.boolean(),
@@ -45,8 +45,7 @@ export async function loadReplayStart(
   const [checkpointId, held] = typeof origin === "string" ? [origin, undefined] : [undefined, origin];
   const [start] = await db.query(
     replayStart,
-    `select t.version, t.current_hash as hash,
-            encode(sha256(convert_to(t.current_content, 'UTF8')), 'hex') as text_hash,
+    `select t.version, t.current_hash as hash, text_hash(t.current_content) as text_hash,
             logged.version as last_logged_version, placement_of(t) as placement, t.path_event_count,
             (select json_agg(e order by event_index) from visible_path_events e where target_file_id = $1) as events,
             origin.version as origin_version, origin.content_hash as origin_hash, origin.content as origin_text,
@@ -70,29 +69,16 @@ export async function loadReplayStart(
   return start && held ? { ...start, origin_hash: held.hash, origin_text: held.text } : start;
 }
 
+const ENTRIES = "select history_entries($1, $2, $3, $4, p_whole => $5) as value";
+
 /** The next page of accepted records in (`after`, `through`]. */
-export async function loadHistoryEntries(
-  db: Db,
-  targetId: string,
-  after: number,
-  through: number,
-): Promise<HistoryEntry[]> {
-  const [entries] = await db.query(
-    valueRow(historyEntrySchema.array()),
-    "select history_entries($1, $2, $3, $4) as value",
-    [targetId, after, through, PAGE_BYTES],
-  );
-  return entries ?? [];
+export function loadHistoryEntries(db: Db, targetId: string, after: number, through: number): Promise<HistoryEntry[]> {
+  return loadValue(db, historyEntrySchema.array(), ENTRIES, [targetId, after, through, PAGE_BYTES, true]);
 }
 
 /** As `loadHistoryEntries`, but a page never outgrows its size. */
-export async function loadReplayPage(db: Db, targetId: string, after: number, through: number): Promise<PagedEntry[]> {
-  const [entries] = await db.query(
-    valueRow(pagedEntry.array()),
-    "select history_entries($1, $2, $3, $4, p_whole => false) as value",
-    [targetId, after, through, PAGE_BYTES],
-  );
-  return entries ?? [];
+export function loadReplayPage(db: Db, targetId: string, after: number, through: number): Promise<PagedEntry[]> {
+  return loadValue(db, pagedEntry.array(), ENTRIES, [targetId, after, through, PAGE_BYTES, false]);
 }
 
 /** One of an entry's two texts. It is empty if the row has gone, which replay reports. */
@@ -103,19 +89,16 @@ export async function loadEntryText(
   part: "pdcp_content" | "splices",
 ): Promise<string> {
   if (entry[part] !== undefined) return entry[part];
-  const [text] = await db.query(
-    valueRow(z.string()),
-    `select case when $3 = 'splices' then coalesce(splices, '') else record_of(l) end as value
-       from append_only_pdcp_logs l where target_file_id = $1 and after_version = $2 and status = 'accepted'`,
-    [targetId, entry.after_version, part],
-  );
-  return text ?? "";
+  const text = `select case when $3 = 'splices' then splices else record_of(l) end as value
+                  from append_only_pdcp_logs l where target_file_id = $1 and after_version = $2 and status = 'accepted'`;
+  return (await findValue(db, z.string(), text, [targetId, entry.after_version, part])) ?? "";
 }
 
 /** Stores a replayed state and returns its id. A target has one checkpoint for each version. */
-export async function saveCheckpoint(db: Db, targetId: string, state: TargetState): Promise<string | undefined> {
-  const [id] = await db.query(
-    valueRow(z.string()),
+export function saveCheckpoint(db: Db, targetId: string, state: TargetState): Promise<string | undefined> {
+  return findValue(
+    db,
+    z.string(),
     `insert into replay_checkpoints (tenant_id, target_file_id, version, content_hash, content)
      select tenant_id, target_file_id, $2, $3, $4 from cloud_target_files where target_file_id = $1
      on conflict (tenant_id, target_file_id, version)
@@ -123,5 +106,4 @@ export async function saveCheckpoint(db: Db, targetId: string, state: TargetStat
      returning checkpoint_id as value`,
     [targetId, state.version, state.hash, state.text],
   );
-  return id;
 }

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import type { Db } from "./database.ts";
-import { sequenceNumber, timestamp, valueRow } from "./rows.ts";
+import { findValue, sequenceNumber, timestamp } from "./rows.ts";
 
 const rival = z.object({
   changeset_id: z.string(),
@@ -32,12 +32,12 @@ export function findRivals(db: Db, ids: string[]): Promise<Rival[]> {
 }
 
 /** The changeset that took an earlier file away from a path which another holds now. */
-export async function findDisplacer(db: Db, project: string, path: string): Promise<string | undefined> {
-  const [id] = await db.query(
-    valueRow(z.string()),
+export function findDisplacer(db: Db, project: string, path: string): Promise<string | undefined> {
+  return findValue(
+    db,
+    z.string(),
     `select changeset_id as value from departed_from($1, view_sequence($1, null), $2)
       where placement -> 'deleted' = 'true' or placement ->> 'path' <> $2`,
     [project, path],
   );
-  return id;
 }

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import type { Guards } from "../core/record/guards.ts";
 import type { Db } from "./database.ts";
-import { asUuid, valueRow } from "./rows.ts";
+import { asUuid, findValue } from "./rows.ts";
 
 const saveResult = z.object({
   /** Null if a guard failed, and nothing was saved. */
@@ -14,18 +14,17 @@ const saveResult = z.object({
 
 export type SaveResult = z.infer<typeof saveResult>;
 
-export async function saveSnapshot(
+export function saveSnapshot(
   db: Db,
   targetId: string,
   guards: Guards,
   lockTimeoutMs: number,
 ): Promise<SaveResult | undefined> {
-  const [result] = await db.query(valueRow(saveResult), "select save_target($1, $2, $3, $4, $5) as value", [
+  return findValue(db, saveResult, "select save_target($1, $2, $3, $4, $5) as value", [
     asUuid(targetId),
     crypto.randomUUID(),
     guards.expected_target_version,
     guards.expected_current_hash,
     lockTimeoutMs,
   ]);
-  return result;
 }

@@ -1,13 +1,12 @@
 import { z } from "zod";
 import type { Db } from "./database.ts";
-import { timestamp, valueRow } from "./rows.ts";
+import { findValue, timestamp, valueRow } from "./rows.ts";
 
 const tenant = z.object({ tenant_id: z.string(), name: z.string(), created_at: timestamp });
 export type Tenant = z.infer<typeof tenant>;
 
-export async function createTenant(db: Db, name: string): Promise<Tenant | undefined> {
-  const [created] = await db.query(valueRow(tenant), "select create_tenant($1) as value", [name]);
-  return created;
+export function createTenant(db: Db, name: string): Promise<Tenant | undefined> {
+  return findValue(db, tenant, "select create_tenant($1) as value", [name]);
 }
 
 export function listTenants(db: Db): Promise<Tenant[]> {

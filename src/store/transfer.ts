@@ -3,7 +3,7 @@ import { historyEntrySchema } from "../core/record/replay/entry.ts";
 import { listedFileSchema, targetRecordSchema } from "../core/wire/v1.ts";
 import type { Db } from "./database.ts";
 import { absentIfNull, valueRow } from "./rows.ts";
-import type { FileSource } from "./views.ts";
+import { type FileSource, POSITION, queryFilesAndPosition } from "./views.ts";
 
 const PAGE_BYTES = 2 * 1024 * 1024;
 const PAGE_TARGETS = 500;
@@ -13,7 +13,8 @@ const storedFile = listedFileSchema.omit({ rev: true, target_file_id: true }).ex
   id: z.string(),
   origin_id: absentIfNull(z.string()),
   version: z.int(),
-  /** Null for an old version that is not at hand. */ bytes: z.int().nullable(),
+  /** Null for an old version that is not at hand. */
+  bytes: z.int().nullable(),
 });
 
 /** Those of main that were gone by then, and those that the branch deleted. */
@@ -22,28 +23,28 @@ const DELETED_FILES = `(
          placement ->> 'path' as path, placement ->> 'line_endings' as line_endings,
          placement ->> 'export_ending' as export_ending, (placement -> 'executable')::boolean as executable
     from cloud_target_files t,
-         file_at(target_file_id, case when is_store(project) then 9223372036854775807 else view_sequence($1, $2) end) f
+         file_at(target_file_id, case when is_store(project) then end_of_history() else view_sequence($1, $2) end) f
    where project in ($1, main_of($1)) and (deleted or path_event_count > 2 or is_store(project))
      and placement -> 'deleted' = 'true' and caller_reaches($1, placement ->> 'path')
      and target_file_id not in (select origin_id from branch_copies where store = $1))`;
 
 /** One statement, so never half a commit. */
-export async function listStoredFiles(
+export function listStoredFiles(
   db: Db,
   { project, at }: FileSource,
   deleted: boolean,
 ): Promise<{ position: number; files: z.infer<typeof storedFile>[] }> {
-  const rows = await db.query(
-    z.looseObject({ position: z.int(), id: z.string().nullable() }),
+  return queryFilesAndPosition(
+    db,
+    storedFile,
     `select position, path, target_file_id as id, version, hash, octet_length(content) as bytes,
             line_endings, export_ending, executable,
             case when is_store($1) then (select c.origin_id from branch_copies c
                                           where c.target_file_id = listed.target_file_id) end as origin_id
-       from (select coalesce($2::integer, project_position($1)) as position offset 0) snapshot
+       from ${POSITION}
        left join ${deleted ? DELETED_FILES : "view_files($1, $2)"} listed on true order by path collate "C"`,
     [project, at],
   );
-  return { position: rows[0]?.position ?? 0, files: storedFile.array().parse(rows.filter(({ id }) => id !== null)) };
 }
 
 const targetHistory = targetRecordSchema.extend({
@@ -74,7 +75,7 @@ export function loadTargetHistories(db: Db, project: string, after: string | und
          from page, candidates, lateral (
            select json_build_object(
                     'type', 'target', 'target_file_id', t.target_file_id, 'version', shown.version, 'hash', t.current_hash,
-                    'text_hash', encode(sha256(convert_to(t.current_content, 'UTF8')), 'hex'),
+                    'text_hash', text_hash(t.current_content),
                     'placement', placement_of(t), 'path_event_count', t.path_event_count,
                     'path_events', (select coalesce(json_agg(e order by event_index), '[]') from visible_path_events e
                                      where e.target_file_id = t.target_file_id),

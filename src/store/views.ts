@@ -3,12 +3,29 @@ import { placementSchema } from "../core/tree/target.ts";
 import { branchRow } from "./branches.ts";
 import type { Db } from "./database.ts";
 import { occupant } from "./load.ts";
-import { listOf, valueRow } from "./rows.ts";
+import { listOf, loadValue } from "./rows.ts";
 
 /** Where a view's files come from: main, main at a position, or a branch's store. */
 export interface FileSource {
   project: string;
   at?: number;
+}
+
+/** SQL for the position of the view that the first two parameters name. */
+export const POSITION = "(select coalesce($2::integer, project_position($1)) as position offset 0) snapshot";
+
+/** For a statement that left joins files, each with an `id`, to `POSITION`, so that both come from one snapshot. */
+export async function queryFilesAndPosition<File>(
+  db: Db,
+  file: z.ZodType<File>,
+  text: string,
+  params: unknown[],
+): Promise<{ position: number; files: File[] }> {
+  const rows = await db.query(z.looseObject({ position: z.int(), id: z.string().nullable() }), text, params);
+  return {
+    position: rows[0]?.position ?? 0,
+    files: rows.filter(({ id }) => id !== null).map((row) => file.parse(row)),
+  };
 }
 
 export interface ViewQuery {
@@ -44,9 +61,8 @@ const loadedView = z.object({
 });
 export type LoadedView = z.infer<typeof loadedView>;
 
-export async function loadView(db: Db, query: ViewQuery): Promise<LoadedView> {
-  const [view] = await db.query(valueRow(z.unknown()), "select load_view($1) as value", [JSON.stringify(query)]);
-  return loadedView.parse(view);
+export function loadView(db: Db, query: ViewQuery): Promise<LoadedView> {
+  return loadValue(db, loadedView, "select load_view($1) as value", [JSON.stringify(query)]);
 }
 
 const side = z.object({
@@ -79,8 +95,7 @@ export function listNetChanges(db: Db, span: Span, skip: number, limit: number):
     netChange,
     `with bases as materialized (select base_at($1, case when $4 then $3::integer else $2::integer end) as first, base_at($1, $3) as last)
      select before, after from bases, net_changes($1, first, $2, last, $3)
-      where $5::text is null or starts_with(path || '/', $5 || '/')
-         or starts_with((before -> 'placement' ->> 'path') || '/', $5 || '/')
+      where $5::text is null or is_within(path, $5) or is_within(before -> 'placement' ->> 'path', $5)
       order by path collate "C", after is not null offset $6 limit $7`,
     [span.project, span.from, span.to, span.fromBase === true, span.path, skip, limit],
   );

@@ -22,7 +22,7 @@ export async function changeRules(
   tenantId: string,
   project: string,
   rules: Rules,
-): Promise<Rules | null> {
+): Promise<Rules | undefined> {
   const stored = await setRules(database, tenantId, project, rules);
   if (stored) await advanceQueue(database, tenantId, project);
   return stored;

@@ -1,0 +1,26 @@
+-- The files of this folder run in the order of their names. Three idioms recur in them and in src/store:
+--
+-- `path > folder || '/' and path < folder || '0'` is all that lies under a folder, in a form that an index can use,
+-- since '0' follows '/'. Likewise the range from `path` to `path || chr(1)` holds only that path.
+--
+-- `limit 1` or `offset 0` in a subquery keeps the planner from merging it into a join. Without statistics, or under
+-- row-level security, it would often choose a scan over the lookup by key that is meant.
+--
+-- A function that is one query is written in plpgsql where its plan should be kept, and in SQL where it should be inlined.
+
+create function text_hash(content text) returns text language sql stable
+  return encode(sha256(convert_to(content, 'UTF8')), 'hex');
+
+create function is_within(path text, folder text) returns boolean language sql immutable
+  return starts_with(path || '/', folder || '/');
+
+-- A sequence number later than every changeset's.
+create function end_of_history() returns bigint language sql immutable
+  return 9223372036854775807;
+
+-- A branch keeps its files in a project of its own, its store, named `<project>/<random id>`.
+create function is_store(project text) returns boolean language sql immutable
+  return strpos(project, '/') > 0;
+
+create function main_of(project text) returns text language sql immutable
+  return split_part(project, '/', 1);
