@@ -1,10 +1,13 @@
--- The files of this folder run in the order of their names. Three idioms recur in them and in src/store:
+-- The files of this folder run in the order of their names. These idioms recur in them and in src/store:
 --
 -- `path > folder || '/' and path < folder || '0'` is all that lies under a folder, in a form that an index can use,
 -- since '0' follows '/'. Likewise the range from `path` to `path || chr(1)` holds only that path.
 --
 -- `limit 1` or `offset 0` in a subquery keeps the planner from merging it into a join. Without statistics, or under
 -- row-level security, it would often choose a scan over the lookup by key that is meant.
+--
+-- The bound of a range is a plain parameter or a subquery. In a plan that is kept, and under row-level security, no
+-- index takes `$1 is null or x < $1`, nor `x < coalesce($1, ...)`.
 --
 -- A function that is one query is written in plpgsql where its plan should be kept, and in SQL where it should be inlined.
 

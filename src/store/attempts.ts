@@ -92,8 +92,6 @@ const MATCHES = `($1::text is null or case when $6::text is null then project el
                              where f.changeset_id = c.changeset_id and ${HOLDS_PART} limit 1))
   and status = any ($7::text[])`;
 
-const BEFORE = "coalesce($8::bigint, end_of_history())";
-
 interface AttemptPage {
   statuses: Attempt["status"][];
   before?: number;
@@ -101,7 +99,8 @@ interface AttemptPage {
 }
 
 /** SQL for the newest attempts that match, and its parameters. It starts from the narrowest list that holds them all. */
-function latestAttempts(filter: AttemptFilter, { statuses, before, limit }: AttemptPage): [string, unknown[]] {
+function latestAttempts(filter: AttemptFilter, page: AttemptPage): [string, unknown[]] {
+  const { statuses, before = Number.MAX_SAFE_INTEGER, limit } = page;
   const { project, keyName, targetId, path, pathPart, branch, within } = filter;
   const parameters: unknown[] = [project, keyName, targetId, path, pathPart, branch, statuses, before, limit];
   const matching = `select changeset_id, code, created_at from visible_changesets c where ${MATCHES}`;
@@ -111,16 +110,16 @@ function latestAttempts(filter: AttemptFilter, { statuses, before, limit }: Atte
 
   if (targetId !== undefined) {
     const ofTarget = `(select distinct changeset_id, changeset_sequence from changeset_files
-                        where target_file_id = $3 and changeset_sequence < ${BEFORE} order by changeset_sequence desc)`;
+                        where target_file_id = $3 and changeset_sequence < $8::bigint order by changeset_sequence desc)`;
     return [among(ofTarget), parameters];
   }
   if (within !== undefined && !isStore(project ?? "")) {
     // An attempt on a branch can name files of main, so only main alone narrows the search to a project.
     const candidates = `(select case when $6::text is null then ${PROJECT} end as name offset 0) searched,
-                        changesets_within(searched.name, $10, 0, ${BEFORE}, $9)`;
+                        changesets_within(searched.name, $10, 0, $8::bigint, $9)`;
     return [among(candidates), [...parameters, within]];
   }
-  return [`${matching} and changeset_sequence < ${BEFORE} order by changeset_sequence desc limit $9`, parameters];
+  return [`${matching} and changeset_sequence < $8::bigint order by changeset_sequence desc limit $9`, parameters];
 }
 
 /** Accepted and rejected alike, newest first. */

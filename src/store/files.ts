@@ -19,9 +19,8 @@ export interface FileFilter extends FileScope {
   limit: number;
 }
 
-/** A range with no end gets one, since a cached plan cannot give an index `$5 is null or path < $5`. */
-const PAST_EVERY_PATH = `repeat(chr(1114111), ${LIMITS.pathBytes})`;
-const IN_RANGE = `path collate "C" >= $4 and path collate "C" < coalesce($5::text, ${PAST_EVERY_PATH})`;
+const IN_RANGE = `path collate "C" >= $4 and path collate "C" < $5`;
+const PAST_EVERY_PATH = "\u{10FFFF}".repeat(LIMITS.pathBytes / 4 + 1);
 const FITS_GLOB = `($3::text is null or path collate "C" ~ $3)`;
 
 /**
@@ -47,7 +46,7 @@ function parametersOf({ project, at, glob, keyPrefix, from, limit }: FileFilter)
   const [prefix = ""] = [glob?.prefix ?? "", keyPrefix ?? ""].sort((a, b) => b.length - a.length);
   // Paths sort by code point, so the range can end at any ASCII character's successor.
   const [, stem, last] = /^(.*)([ -~])/s.exec(prefix) ?? [];
-  const end = last && stem + String.fromCharCode(last.charCodeAt(0) + 1);
+  const end = last ? stem + String.fromCharCode(last.charCodeAt(0) + 1) : PAST_EVERY_PATH;
   return [project, at, glob?.pattern, prefix, end, from, limit];
 }
 

@@ -59,7 +59,7 @@ export function listLogEntries(db: Db, query: LogQuery): Promise<LogEntry[] | un
                      parent_pdcp_log_id, key_id, l.created_at
                 from append_only_pdcp_logs l left join visible_changesets c using (changeset_id)
                where l.target_file_id = t.target_file_id
-                 and log_sequence < coalesce($3::bigint, 2147483647)
+                 and log_sequence < (select coalesce($3::bigint, 2147483647))
                  and ($4::text is null or l.status = $4)
                  and ($5::text is null or client_request_id = $5)
                order by log_sequence desc limit $2) page) as value

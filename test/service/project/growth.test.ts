@@ -6,6 +6,8 @@ import { useService } from "../../support/service.ts";
 import { newProject, numbered, swap } from "./support.ts";
 
 const service = useService();
+/** An index gains a level, or a call notes its key's use. */
+const SLACK = 20;
 
 test("with three times the files, a page costs the same, and all pages three times as much", async () => {
   const tasks = { ...ONE_PAGE, ...ALL_PAGES };
@@ -15,8 +17,8 @@ test("with three times the files, a page costs the same, and all pages three tim
   for (const statistics of [false, true]) {
     if (statistics) await service.sql("analyze");
     for (const [name, buffers] of Object.entries(await buffersOf(service, calls, tasks))) {
-      const limit = name in ONE_PAGE ? 1.5 : 4;
-      expect.soft(buffers / small[name], `${name}, statistics: ${statistics}`).toBeLessThan(limit);
+      const limit = small[name] * (name in ONE_PAGE ? 1.5 : 4) + SLACK;
+      expect.soft(buffers, `${name}, statistics: ${statistics}`).toBeLessThan(limit);
     }
   }
 }, 180_000);
