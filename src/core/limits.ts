@@ -11,7 +11,7 @@ export const LIMITS = {
   targetBytes: 4 * MIB,
   loadedBytesPerCall: 8 * MIB,
   /** The memory that a commit's texts may take. With an idle isolate's 48 MiB, that leaves room for other requests. */
-  heldBytesPerCall: 60 * MIB,
+  heldBytesPerCall: 58 * MIB,
   /** What a commit's regexes may write. */
   insertedBytesPerCall: 10 * MIB,
   /** Of the request that takes a commit to Postgres. */

@@ -68,11 +68,11 @@ async function rewrite(agent: Connection, count: number, bytes: number) {
 }
 
 const rewriteAndAdd =
-  (mebibytes: number): Preparation =>
+  (mebibytes: number, ending: string): Preparation =>
   async (agent) => {
     const { files: large, ...request } = await rewrite(agent, 2, 3.95 * MIB);
     const added = ["a.ts", "b.ts"].map((path) => ({ path, content: wide((mebibytes / 2) * MIB, path) }));
-    const files = [...large, ...added].map((file) => ({ ...file, content: file.content.replaceAll("\n", "\r\n") }));
+    const files = [...large, ...added].map((file) => ({ ...file, content: file.content.replaceAll("\n", ending) }));
     return ["commit", { ...request, files }];
   };
 
@@ -209,8 +209,9 @@ export const LARGEST_REQUESTS: Record<string, Preparation> = {
   "commit, every other line of two files of 4 MB": async (agent) => ["commit", await alternate(agent, 2, 4e6, 32)],
   "commit, rewriting 8 MiB": async (agent) => ["commit", await rewrite(agent, 2, 4 * MIB)],
   "commit, rewriting 2 MiB": async (agent) => ["commit", await rewrite(agent, 1, 2 * MIB)],
-  "commit, with CRLF, rewriting 8 MiB and adding 2": rewriteAndAdd(2),
-  "commit, with CRLF, rewriting 8 MiB and adding 6": rewriteAndAdd(6),
+  "commit, with CRLF, rewriting 8 MiB and adding 2": rewriteAndAdd(2, "\r\n"),
+  "commit, with CRLF, rewriting 8 MiB and adding 6": rewriteAndAdd(6, "\r\n"),
+  "commit, with LF, rewriting 8 MiB and adding 7": rewriteAndAdd(7.3, "\n"),
   "commit, near its memory limit, edits that cover 7 MiB": async (agent) => {
     const stored = await files(agent, 2, 3.5 * MIB);
     const entries = stored.map(({ content, ...file }) => ({ ...file, edits: wholesale(content, 500) }));
@@ -219,7 +220,7 @@ export const LARGEST_REQUESTS: Record<string, Preparation> = {
   "commit, near its memory limit, small edits to 8 MiB and adding 13": async (agent) => {
     const edits = [{ match: "😀", replace: "😁" }];
     const entries = (await files(agent, 2, 4 * MIB)).map(({ path, rev }) => ({ path, rev, edits }));
-    const { files: added, ...request } = creation((index) => wide(0.82 * MIB, `${index}`));
+    const { files: added, ...request } = creation((index) => wide(0.81 * MIB, `${index}`));
     return [
       "commit",
       { ...request, files: [...entries, ...added.map((file) => ({ ...file, path: `new/${file.path}` }))] },
