@@ -40,3 +40,21 @@ test("a commit reads none of its file's old history, whatever the planner knows 
   }
   await expectFewRowsAfter("analyze");
 });
+
+test("a taken path and a missing one are looked up in none of another tenant's rows", async () => {
+  const [own, other] = [await newProject(service, { "old.txt": "" }), await newProject(service)];
+  await own.land([{ ...own.at("old.txt"), move_to: "new.txt" }]);
+  for (let batch = 0; batch < 4; batch++) {
+    await other.land(numbered(250, (index) => ({ path: `${batch}/${index}.txt`, content: "" })));
+  }
+
+  for (const statement of ["select", "analyze"]) {
+    await service.sql(statement);
+    const { rows } = await workOf(service, async () => {
+      await own.land([{ path: `${statement}.txt`, content: "" }]);
+      expect(await own.commit([{ path: "new.txt", content: "a" }])).toMatchObject({ code: "path_exists" });
+      expect(await own.read("old.txt")).toMatchObject({ moved_to: "new.txt" });
+    });
+    expect(rows, statement).toBeLessThan(250);
+  }
+});
