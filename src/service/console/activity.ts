@@ -10,7 +10,7 @@ import {
 import type { Caller } from "../caller.ts";
 import { pathToSearch } from "../key-scope.ts";
 
-export type { Attempt, AttemptFilter };
+export type { Attempt };
 export { EVERY_BRANCH };
 
 const ATTEMPTS_PER_PAGE = 40;
