@@ -5,19 +5,21 @@ import type { Benchmark, Row } from "./measure.ts";
 const SMALL = 3000;
 const LARGE = 30_000;
 
-/** These read more than their page, by design. */
-export const UNBOUNDED: Tasks = {
+/** Each shows one page, and reads more. */
+const PAST_A_PAGE: Tasks = {
+  "The history of an idle folder with a third of the files": ({ page }) => page("history", { path: "vendor" }),
+  "Activity, with its chart, for a key limited to most files": ({ activity }) => activity("large"),
+};
+const ON_A_BRANCH: Tasks = {
   "The first page of a common word, on a branch that is behind by one file in 30": ({ page }) =>
     page("search", { text: "total", branch: "work" }),
-  "The history of a still folder with a third of the files": ({ page }) => page("history", { path: "vendor" }),
-  "Activity, with its chart, for a key limited to most files": ({ activity }) => activity("large"),
 };
 
 async function measure(serverUrl: string, size: number) {
   const service = await startService({ serverUrl });
   try {
     const calls = await callsOf(service, await growProject(service, size), size);
-    const tasks = { ...ONE_PAGE, ...ALL_PAGES, ...UNBOUNDED };
+    const tasks = { ...ONE_PAGE, ...ALL_PAGES, ...PAST_A_PAGE, ...ON_A_BRANCH };
     const blind = await buffersOf(service, calls, tasks);
     await service.sql("analyze");
     const informed = await buffersOf(service, calls, tasks);
@@ -43,9 +45,9 @@ export const growth: Benchmark = async (serverUrl) => {
     });
   const word = "Calls to search for the whole word `user`, in 30,000 files that hold only `userId`";
   return [
-    ...rowsOf(ONE_PAGE, 1.5),
+    ...rowsOf({ ...ONE_PAGE, ...PAST_A_PAGE }, 1.5),
     ...rowsOf(ALL_PAGES, 12),
-    ...rowsOf(UNBOUNDED),
+    ...rowsOf(ON_A_BRANCH),
     { measure: word, result: String(large.wordCalls), target: "1", met: large.wordCalls === 1 },
   ];
 };
