@@ -16,7 +16,10 @@ import { EXIT, printNote, printResult } from "./terminal/output.ts";
 const program = new Command("patchdiff")
   .description("Get a repository into PatchDIFF, and the agents' work back out.")
   .version(manifest.version)
-  .addHelpText("after", "\nExit codes: 0 done; 1 conflicts, or history that fails verification; 2 the command could not do its work.");
+  .addHelpText(
+    "after",
+    "\nExit codes: 0 done; 1 conflicts, or history that fails verification; 2 the command could not do its work.",
+  );
 for (const command of [
   serveCommand,
   pushCommand,

@@ -49,7 +49,6 @@ const viewFile = z.object({
   /** For a branch's copy: the file of main, and its version at the branch's base, and the copy's first. */
   origin: z.object({ id: z.string(), version: z.int(), copied_at: z.int().nullable() }).nullable(),
 });
-export type ViewFile = z.infer<typeof viewFile>;
 
 const loadedView = z.object({
   main_position: z.int(),

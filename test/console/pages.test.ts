@@ -11,7 +11,7 @@ const setUp = (files?: Files) => watchProject(service, files);
 test("with no data, the first page says how to push and connect", async () => {
   const { heading, text } = await (await setUp()).get("");
   expect(heading).toBe("No files yet");
-  expect(text).toContain("patchdiff push");
+  expect(text).toContain(`git remote add patchdiff patchdiff::${service.url}/default`);
   expect(text).toContain(`"url": "${service.url}/mcp"`);
 });
 

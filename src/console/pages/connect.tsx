@@ -6,6 +6,11 @@ import { link } from "../links.ts";
 export function connectPage(c: Context<AppEnv>, title = "Connect an agent"): Response | Promise<Response> {
   const { origin } = new URL(c.req.url);
   const server = { type: "http", url: `${origin}/mcp`, headers: { Authorization: "Bearer <the agent's key>" } };
+  const push = [
+    "export PATCHDIFF_API_KEY=<your key>",
+    `git remote add patchdiff patchdiff::${origin}/${c.var.caller.key.project ?? "default"}`,
+    "git push patchdiff HEAD:refs/heads/main",
+  ];
   return c.html(
     <Layout caller={c.var.caller} title={title} section="Connect">
       <div class="stack prose">
@@ -16,7 +21,7 @@ export function connectPage(c: Context<AppEnv>, title = "Connect an agent"): Res
         <section class="card padded stack tight">
           <h2>1. Push a repository</h2>
           <p class="muted">Run this in its folder. An agent can also start from nothing, by creating files.</p>
-          <pre>{`export PATCHDIFF_URL=${origin}\nexport PATCHDIFF_API_KEY=<your key>\npatchdiff push`}</pre>
+          <pre>{push.join("\n")}</pre>
         </section>
         <section class="card padded stack tight">
           <h2>2. Make a key for each agent</h2>
