@@ -45,19 +45,11 @@ export function diffTexts(before: string, after: string): Splice[] {
  */
 export function coarsenSplices(text: string, splices: Change, limit: number, result?: string): Splice[] {
   if (splices.length <= limit) return [...splices];
-  let reached = 0;
-  const gaps = splices.map(({ at, removed }, index) => {
-    const width = at - reached;
-    reached = at + removed.length;
-    return { index, width };
-  });
-  const widest = gaps.slice(1).sort((a, b) => b.width - a.width);
-  const keptApart = new Set(widest.slice(0, limit - 1).map(({ index }) => index));
-
+  const starts = groupStarts(splices, limit);
   const joined: Splice[] = [];
   splices.forEach((splice, index) => {
     const last = joined.at(-1);
-    if (last === undefined || keptApart.has(index)) {
+    if (last === undefined || starts.has(index)) {
       joined.push({ ...splice });
       return;
     }
@@ -66,6 +58,18 @@ export function coarsenSplices(text: string, splices: Change, limit: number, res
     last.inserted += between + splice.inserted;
   });
   return result === undefined ? joined : slicedFrom(text, result, joined);
+}
+
+/** The index at which each group starts, when the splices are parted at their widest gaps into at most `limit`. */
+export function groupStarts(splices: Change, limit: number): Set<number> {
+  let reached = 0;
+  const gaps = splices.map(({ at, removed }, index) => {
+    const width = at - reached;
+    reached = at + removed.length;
+    return { index, width };
+  });
+  const widest = gaps.slice(1).sort((a, b) => b.width - a.width);
+  return new Set([0, ...widest.slice(0, limit - 1).map(({ index }) => index)]);
 }
 
 /** The splice as LF-terminated lines, less those that it starts and ends with on both sides. */

@@ -1,5 +1,5 @@
-import { coarsenSplices } from "../change/narrow.ts";
-import { type Change, placesOf, type Splice } from "../change/splice.ts";
+import { coarsenSplices, groupStarts } from "../change/narrow.ts";
+import type { Change, Splice } from "../change/splice.ts";
 import { LIMITS } from "../limits.ts";
 import { codePointCounter } from "../text/offsets.ts";
 
@@ -16,14 +16,7 @@ export function boundSplices(text: string, splices: Change): Splice[] {
  * it starts. Where there are more than a record may have operations, the nearest share a span, and give undefined.
  */
 export function spanStarts(text: string, splices: Change): (number | undefined)[] {
-  const spans = Array.from(placesOf(coarsenSplices(text, splices, LIMITS.operations)));
+  const starts = groupStarts(splices, LIMITS.operations);
   const pointOf = codePointCounter(text);
-  let [spanIndex, isFirst] = [0, true];
-  return Array.from(placesOf(splices), ({ from, to }) => {
-    const start = isFirst ? pointOf(from.start) : undefined;
-    const span = spans[spanIndex];
-    isFirst = from.end === span?.from.end && to.end === span.to.end;
-    if (isFirst) spanIndex++;
-    return start;
-  });
+  return splices.map(({ at }, index) => (starts.has(index) ? pointOf(at) : undefined));
 }
