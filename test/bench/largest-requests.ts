@@ -28,11 +28,13 @@ async function files(
   { call }: Connection,
   count: number,
   bytes: number,
+  bom = "",
 ): Promise<{ path: string; rev: string; content: string }[]> {
   const stored = [];
   for (let index = 0; index < count; index++) {
     const entry = { path: `${index}.ts`, content: wide(bytes, String(index)) };
-    const reply = succeeded(await call("commit", { intent: "Add", files: [{ ...entry, allow_syntax_errors: true }] }));
+    const saved = { ...entry, content: bom + entry.content, allow_syntax_errors: true };
+    const reply = succeeded(await call("commit", { intent: "Add", files: [saved] }));
     stored.push({ ...entry, rev: reply.files[0].rev });
   }
   return stored;
@@ -57,8 +59,8 @@ function spans(content: string) {
   });
 }
 
-async function rewrite(agent: Connection, count: number, bytes: number) {
-  const stored = await files(agent, count, bytes);
+async function rewrite(agent: Connection, count: number, bytes: number, bom = "") {
+  const stored = await files(agent, count, bytes, bom);
   const entries = stored.map(({ path, rev, content }) => ({
     path,
     rev,
@@ -68,9 +70,9 @@ async function rewrite(agent: Connection, count: number, bytes: number) {
 }
 
 const rewriteAndAdd =
-  (mebibytes: number, ending: string): Preparation =>
+  (mebibytes: number, ending: string, bom = ""): Preparation =>
   async (agent) => {
-    const { files: large, ...request } = await rewrite(agent, 2, 3.95 * MIB);
+    const { files: large, ...request } = await rewrite(agent, 2, 3.95 * MIB, bom);
     const added = ["a.ts", "b.ts"].map((path) => ({ path, content: wide((mebibytes / 2) * MIB, path) }));
     const files = [...large, ...added].map((file) => ({ ...file, content: file.content.replaceAll("\n", ending) }));
     return ["commit", { ...request, files }];
@@ -212,6 +214,7 @@ export const LARGEST_REQUESTS: Record<string, Preparation> = {
   "commit, with CRLF, rewriting 8 MiB and adding 2": rewriteAndAdd(2, "\r\n"),
   "commit, with CRLF, rewriting 8 MiB and adding 6": rewriteAndAdd(6, "\r\n"),
   "commit, with LF, rewriting 8 MiB and adding 7": rewriteAndAdd(7.3, "\n"),
+  "commit, without the files' BOMs, rewriting 8 MiB and adding 7": rewriteAndAdd(7.3, "\n", "\uFEFF"),
   "commit, near its memory limit, edits that cover 7 MiB": async (agent) => {
     const stored = await files(agent, 2, 3.5 * MIB);
     const entries = stored.map(({ content, ...file }) => ({ ...file, edits: wholesale(content, 500) }));

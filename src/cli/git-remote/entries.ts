@@ -1,5 +1,5 @@
 import { formatRev } from "../../core/change/rev.ts";
-import type { Entry } from "../../core/edit/entry.ts";
+import type { SentEntry } from "../../core/edit/entry.ts";
 import { canonicalText, detectEndingStyle } from "../../core/text/canonical.ts";
 import { sha256 } from "../../core/text/hash.ts";
 import { foldersAbove } from "../../core/tree/paths.ts";
@@ -23,7 +23,7 @@ export interface Destination {
 }
 
 export interface SizedEntry {
-  entry: Entry;
+  entry: SentEntry;
   /** Of the text that it sends, or makes the service load. */
   bytes: number;
 }

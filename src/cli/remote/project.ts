@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { z } from "zod";
 import { parseRev } from "../../core/change/rev.ts";
-import type { Entry } from "../../core/edit/entry.ts";
+import type { SentEntry } from "../../core/edit/entry.ts";
 import type { LineEndings } from "../../core/text/canonical.ts";
 import { MAIN } from "../../core/tree/branch-names.ts";
 import {
@@ -170,7 +170,7 @@ export class RemoteProject {
   }
 
   /** One changeset. Strict, so that each file comes out exactly as its entry says. */
-  commit(intent: string, files: Entry[]): Promise<ToolResult> {
+  commit(intent: string, files: SentEntry[]): Promise<ToolResult> {
     return this.call("commit", { intent, files, strict: true, client_request_id: randomUUID() });
   }
 

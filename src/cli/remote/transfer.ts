@@ -1,4 +1,4 @@
-import type { Entry } from "../../core/edit/entry.ts";
+import type { SentEntry } from "../../core/edit/entry.ts";
 import { LIMITS } from "../../core/limits.ts";
 import { BOM } from "../../core/text/canonical.ts";
 import type { Snapshot } from "../folder/local-file.ts";
@@ -26,7 +26,7 @@ export function inBatches<Item>(items: Item[], bytesOf: (item: Item) => number =
 const UNCHECKED = { allow_syntax_errors: true };
 
 /** The `commit` entry that creates a file. `raw` has its own line endings. */
-export function creationEntry({ path, executable }: Snapshot, raw: string): Entry {
+export function creationEntry({ path, executable }: Snapshot, raw: string): SentEntry {
   return { path, content: raw, executable, ...UNCHECKED };
 }
 
@@ -34,7 +34,7 @@ export function creationEntry({ path, executable }: Snapshot, raw: string): Entr
 export function changeEntry(
   before: Snapshot & { rev: string; text: string },
   after: (Snapshot & { text: string }) | undefined,
-): Entry {
+): SentEntry {
   const { path, rev } = before;
   if (!after) return { path, rev, delete: true };
   return {
@@ -49,7 +49,7 @@ export function changeEntry(
 }
 
 /** `content` cannot remove a BOM, and beside a move an empty one counts as left out. */
-function textChange(before: string, after: string): Partial<Entry> {
+function textChange(before: string, after: string): Partial<SentEntry> {
   const dropsBom = before.startsWith(BOM) && !after.startsWith(BOM);
   return dropsBom || after === "" ? { edits: [{ match: before, replace: after }] } : { content: after };
 }

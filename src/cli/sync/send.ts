@@ -1,7 +1,7 @@
 import { diffTexts } from "../../core/change/narrow.ts";
 import { formatRev } from "../../core/change/rev.ts";
 import { GUARD_CODES } from "../../core/edit/edit-failure.ts";
-import type { Entry } from "../../core/edit/entry.ts";
+import type { SentEntry } from "../../core/edit/entry.ts";
 import type { Snapshot } from "../folder/local-file.ts";
 import { type RemoteFile, versionOf } from "../remote/project.ts";
 import { changeEntry, creationEntry } from "../remote/transfer.ts";
@@ -86,7 +86,7 @@ function intentionOf({ base: old, remote, result }: FilePlan, base: Base | undef
   return [{ replaces: old?.target_file_id, base, proof: { path: result.path, rev: base.rev } }];
 }
 
-function entryOf({ remote, result }: FilePlan, texts: Texts): Entry | undefined {
+function entryOf({ remote, result }: FilePlan, texts: Texts): SentEntry | undefined {
   if (!remote) return result && creationEntry(result, texts.raw);
   return changeEntry({ ...remote, text: texts.remote }, result && { ...result, text: texts.result });
 }

@@ -29,7 +29,7 @@ const sentEntry = z.strictObject({
 });
 
 /** One file of a commit. Blank values are filled-in defaults unless nothing else in the entry acts. */
-export const entrySchema = sentEntry.transform((sent): ParsedEntry => {
+export const entrySchema = sentEntry.transform((sent): Entry => {
   const { path: _path, rev: _rev, line_endings, ...others } = sent;
   // "none" is the first value of its enum, which is what a host fills in.
   const isFilled = line_endings === "none" && Object.keys(others).length > 0;
@@ -44,16 +44,16 @@ export const entrySchema = sentEntry.transform((sent): ParsedEntry => {
     ...(clears && { clear_executable: true }),
   };
 });
-export type Entry<Content = string> = Omit<z.infer<typeof sentEntry>, "content"> & { content?: Content };
-export type ParsedEntry = Entry<SentText>;
+export type SentEntry = z.infer<typeof sentEntry>;
+export type Entry = Omit<SentEntry, "content"> & { content?: SentText };
 
 /** The path that the entry newly fills, if any. */
-export function destinationOf({ path, rev, move_to }: Entry<unknown>): string | undefined {
+export function destinationOf({ path, rev, move_to }: Entry): string | undefined {
   if (rev === undefined) return path;
   return move_to === path ? undefined : move_to;
 }
 
-function changesFile(entry: Entry<unknown>): boolean {
+function changesFile(entry: Entry): boolean {
   const { edits, content, move_to, executable, clear_executable, line_endings } = entry;
   return (
     content !== undefined || Boolean(edits || move_to || entry.delete || executable || clear_executable || line_endings)
@@ -61,12 +61,12 @@ function changesFile(entry: Entry<unknown>): boolean {
 }
 
 /** Whether the entry only names a file that the commit relies on. */
-export function onlyPins(entry: Entry<unknown>): boolean {
+export function onlyPins(entry: Entry): boolean {
   return entry.pin === true && !changesFile(entry);
 }
 
 /** Why the entry makes no sense in any project, after the name of the field at fault. */
-export function entryProblem(entry: Entry<unknown>): string | undefined {
+export function entryProblem(entry: Entry): string | undefined {
   const { path, rev, edits, content, move_to } = entry;
   if (entry.glob !== undefined) return globProblem(entry, entry.glob);
   const badPath = pathProblem(path);
@@ -87,7 +87,7 @@ export function entryProblem(entry: Entry<unknown>): string | undefined {
   return editsProblem(edits ?? [], editProblem);
 }
 
-function globProblem({ path, rev, edits, pin, ...entry }: Entry<unknown>, glob: string): string | undefined {
+function globProblem({ path, rev, edits, pin, ...entry }: Entry, glob: string): string | undefined {
   if (path !== "" || rev !== undefined) return "glob: It stands in place of path and rev. Drop those, or it.";
   if (compileGlob(glob) === undefined) return `glob: ${GLOB_ADVICE}`;
   if (edits === undefined || pin || changesFile({ ...entry, path })) {
@@ -105,7 +105,7 @@ function editsProblem(edits: ProjectEdit[], problemOf: (edit: ProjectEdit) => st
 }
 
 /** A path that is the source of two entries, or the destination of two. */
-export function duplicatePath(entries: Entry<unknown>[]): string | undefined {
+export function duplicatePath(entries: Entry[]): string | undefined {
   const sources = entries.flatMap(({ path, rev }) => (rev === undefined ? [] : [path]));
   const destinations = entries.flatMap((entry) => (entry.delete ? [] : [destinationOf(entry) ?? entry.path]));
   const repeated = (path: string, index: number, all: string[]): boolean => all.indexOf(path) !== index;
@@ -113,6 +113,6 @@ export function duplicatePath(entries: Entry<unknown>[]): string | undefined {
 }
 
 /** Each copy that `expected_count` takes is one edit. */
-export function editCount(entries: Entry<unknown>[]): number {
+export function editCount(entries: Entry[]): number {
   return entries.flatMap(({ edits = [] }) => edits).reduce((sum, edit) => sum + (edit.expected_count ?? 1), 0);
 }

@@ -10,6 +10,7 @@ import { type Outline, WHOLE_FILE } from "../symbols/symbols.ts";
 import { BOM, canonicalText } from "../text/canonical.ts";
 import { startsLine } from "../text/lines.ts";
 import type { Range } from "../text/offsets.ts";
+import type { SentText } from "../text/sent-text.ts";
 import type { TargetState } from "../tree/target.ts";
 import type { ProjectEdit } from "./edit.ts";
 import { type EditFailure, MAX_FAILURES } from "./edit-failure.ts";
@@ -26,7 +27,7 @@ export type EditRequest = {
   finders?: Finders;
   /** The comments and strings at the rev and at the head, if an edit has `code_only`. */
   prose?: { base: readonly Range[]; head: readonly Range[] };
-} & ({ edits: ProjectEdit[] } | { content: string; verbatim?: boolean });
+} & ({ edits: ProjectEdit[] } | { content: SentText; verbatim?: boolean });
 
 type Failed = { ok: false; failures: EditFailure[] };
 type Resolution = { ok: true; edits: ResolvedEdit[]; warnings: Warning[]; content?: string } | Failed;
@@ -35,6 +36,8 @@ interface PlannedEdits {
   ok: true;
   /** Of the head text. */
   splices: Splice[];
+  /** The whole text that was sent, with the file's BOM. */
+  content?: string;
   /** Of the text at the rev: what the edits would do alone. */
   own: Change;
   /** Of the text at the rev: the net change since. Undefined if the rev is current. */
@@ -63,7 +66,7 @@ export function planEdits(
   if (!resolved.ok) return resolved;
   const { edits, warnings, content } = resolved;
   const own = changeOf(base.text, edits);
-  if (base.version === timeline.version) return { ok: true, splices: own, own, warnings, alreadyMade: [] };
+  if (base.version === timeline.version) return { ok: true, splices: own, content, own, warnings, alreadyMade: [] };
 
   const current_rev = formatRev(timeline.version, timeline.hash);
   const atHead = (failures: EditFailure[]): EditFailure[] => failures.map((failure) => ({ ...failure, current_rev }));
@@ -74,6 +77,7 @@ export function planEdits(
   return {
     ok: true,
     splices: [...rebased.change],
+    content,
     own,
     others: rebased.others,
     warnings: [...rebased.warnings, ...warnings],
@@ -103,11 +107,11 @@ function failed(failures: EditFailure[]): Failed {
 
 function resolveContent(
   text: string,
-  { content: sent, verbatim }: { content: string; verbatim?: boolean },
+  { content: sent, verbatim }: { content: SentText; verbatim?: boolean },
   isMerged: boolean,
 ): Resolution {
   // A model cannot see a BOM, so leaving it out is no request to remove it.
-  const content = (!verbatim && text[0] === BOM && sent[0] !== BOM ? BOM : "") + canonicalText(sent);
+  const content = !verbatim && text[0] === BOM ? sent.withBom() : sent.canonical;
   const changed = diffTexts(text, content);
   const hunks = isMerged ? coarsenSplices(text, changed, MAX_MERGED_SPLICES, content) : changed;
   const edits = hunks.map((hunk) => ({ index: null, footprints: [], splices: [hunk] }));

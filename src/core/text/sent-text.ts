@@ -1,4 +1,4 @@
-import { canonicalText, detectEndingStyle, type EndingStyle } from "./canonical.ts";
+import { BOM, canonicalText, detectEndingStyle, type EndingStyle } from "./canonical.ts";
 import { countNewlines } from "./lines.ts";
 import { piecesOf } from "./offsets.ts";
 
@@ -27,6 +27,15 @@ export class SentText {
       this.#endings = endingsOf(raw, countNewlines(this.#text));
     }
     return this.#text;
+  }
+
+  /** The canonical text, with a BOM whether or not it was sent with one. */
+  withBom(): string {
+    if (this.canonical[0] === BOM) return this.canonical;
+    const whole = BOM + this.canonical;
+    // A slice shares its string's memory, so the first copy can be freed.
+    this.#text = whole.slice(1);
+    return whole;
   }
 
   /** The text as it was sent, in pieces that split no character. */

@@ -1,6 +1,7 @@
 import { formatRev } from "../../core/change/rev.ts";
 import { LIMITS } from "../../core/limits.ts";
 import { headOf } from "../../core/text/offsets.ts";
+import { SentText } from "../../core/text/sent-text.ts";
 import { mergePlacement, twinPlacement } from "../../core/tree/merge-placement.ts";
 import { type Placement, samePlacement } from "../../core/tree/target.ts";
 import { type Branch, type BranchFile, type CopyLink, listIntents, loadBranchFiles } from "../../store/branches.ts";
@@ -158,9 +159,10 @@ async function planFile({ file, text, head }: Merging, planning: Planning): Prom
       changeset_id: file.main?.changeset_id,
     });
   }
-  if (merged.placement.deleted || hash === base.hash || hash === head.hash)
+  if (merged.placement.deleted || text === undefined || hash === head.hash)
     return planPlacement(head, merged.placement, planning);
-  return planEntry(head, { path, rev: formatRev(base.version, base.hash), content: text }, merged.placement, planning);
+  const entry = { path, rev: formatRev(base.version, base.hash), content: new SentText(text) };
+  return planEntry(head, entry, merged.placement, planning);
 }
 
 /** Leaves main's text. A file that is already as the branch has it is pinned, so that it still is when the merge lands. */

@@ -1,4 +1,4 @@
-import type { ParsedEntry } from "../../core/edit/entry.ts";
+import type { Entry } from "../../core/edit/entry.ts";
 import { LIMITS } from "../../core/limits.ts";
 import { utf8Length } from "../../core/text/offsets.ts";
 import type { SentText } from "../../core/text/sent-text.ts";
@@ -18,7 +18,7 @@ export function newFile(path: string, content: SentText): NewFile {
 }
 
 /** Refuses, before any of it is built, a commit whose texts a Worker could not hold all at once. */
-export function heldTextFailure(entries: ParsedEntry[], { targets }: State): Failure | undefined {
+export function heldTextFailure(entries: Entry[], { targets }: State): Failure | undefined {
   const texts = new Map(targets.map((target) => [target?.placement.path, target?.text]));
   const held = entries.map((entry) => heldFor(entry, (entry.rev !== undefined && texts.get(entry.path)) || ""));
   const bytes = held.reduce((sum, each) => sum + each, 0);
@@ -28,7 +28,7 @@ export function heldTextFailure(entries: ParsedEntry[], { targets }: State): Fai
 }
 
 /** Content serves as the result. Edits are held beside theirs. */
-function heldFor({ content, edits }: ParsedEntry, text: string): number {
+function heldFor({ content, edits }: Entry, text: string): number {
   if (content) return memoryOf(text) + memoryOf(content.canonical);
   let [sent, result, width] = [0, edits ? text.length : 0, bytesPerUnit(text)];
   for (const edit of edits ?? []) {

@@ -15,6 +15,8 @@ test("its JSON is that of the text as sent, before and after the canonical text 
       expect(canonicalJson({ content })).toBe(json);
       expect(content.canonical).toBe(canonicalText(raw));
       expect(canonicalJson({ content })).toBe(json);
+      expect(content.withBom()).toBe(`\uFEFF${canonicalText(raw)}`);
+      expect(canonicalJson({ content })).toBe(json);
     }),
   );
 });

@@ -2,10 +2,10 @@ import { parseRev } from "../../../core/change/rev.ts";
 import {
   destinationOf,
   duplicatePath,
+  type Entry,
   editCount,
   entryProblem,
   onlyPins,
-  type ParsedEntry,
 } from "../../../core/edit/entry.ts";
 import { RegexLimitError } from "../../../core/edit/finders.ts";
 import { LIMITS } from "../../../core/limits.ts";
@@ -27,7 +27,7 @@ import { rejectionOf } from "./rejections.ts";
 import { withAuthors } from "./rivals.ts";
 
 export interface CommitRequest extends ChangesetRequest {
-  files: ParsedEntry[];
+  files: Entry[];
   strict?: boolean;
 }
 
@@ -57,7 +57,7 @@ export async function commit(caller: Caller, request: CommitRequest): Promise<Re
 }
 
 /** What must hold before any regex is compiled, or any glob goes to Postgres. */
-function checkPatterns(files: ParsedEntry[]): Failure | undefined {
+function checkPatterns(files: Entry[]): Failure | undefined {
   const globs = files.filter(({ glob }) => glob !== undefined);
   const edits = files.flatMap((entry) => entry.edits ?? []);
   const regexChars = edits.reduce((chars, { regex = "" }) => chars + regex.length, 0);
@@ -88,7 +88,7 @@ function checkEntries({ files, pushed }: CommitRequest): Failure | undefined {
 }
 
 /** `files` are the entries as sent, with their globs expanded. */
-function checkLimits(sent: ParsedEntry[], files: ParsedEntry[], state: State): Failure | undefined {
+function checkLimits(sent: Entry[], files: Entry[], state: State): Failure | undefined {
   const hasPatterns = sent.some(({ glob, edits = [] }) => glob !== undefined || edits.some(({ regex }) => regex));
   if (!hasPatterns && editCount(files) > LIMITS.operations) {
     const detail = `A commit takes ${LIMITS.operations} edits, each copy counting as one. Split it, or send files as content.`;
@@ -101,7 +101,7 @@ function checkLimits(sent: ParsedEntry[], files: ParsedEntry[], state: State): F
   return tooManyFiles(files.length, LIMITS.filesPerCommit) ?? heldTextFailure(files, state);
 }
 
-function checkEncoding(files: ParsedEntry[]): Failure | undefined {
+function checkEncoding(files: Entry[]): Failure | undefined {
   for (const entry of files) {
     const problem = encodingProblem({ ...entry, content: entry.content?.canonical });
     if (!problem) continue;
@@ -110,7 +110,7 @@ function checkEncoding(files: ParsedEntry[]): Failure | undefined {
   return undefined;
 }
 
-function wantedTarget({ path, rev, edits, content }: ParsedEntry): WantedTarget[] {
+function wantedTarget({ path, rev, edits, content }: Entry): WantedTarget[] {
   if (rev === undefined) return [];
   const changesText = edits !== undefined || content !== undefined;
   return [{ path, since: parseRev(rev)?.version, max_text_bytes: changesText ? undefined : DIFF_ONLY_BYTES }];

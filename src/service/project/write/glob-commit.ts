@@ -1,5 +1,5 @@
 // A commit whose files are known only once the project has been searched.
-import type { ParsedEntry } from "../../../core/edit/entry.ts";
+import type { Entry } from "../../../core/edit/entry.ts";
 import type { LoadRequest } from "../../../store/load.ts";
 import type { Caller } from "../../caller.ts";
 import { contentionDeadline } from "../../commit/contention.ts";
@@ -16,12 +16,12 @@ import { type Hit, surveyGlobs } from "./glob-survey.ts";
 import { onBranch, onMain, type Workspace } from "./workspace.ts";
 
 /** Plans entries that all have a path. */
-export type FilesPlanner = (files: ParsedEntry[], reader: CodeReader) => Proposal["plan"];
+export type FilesPlanner = (files: Entry[], reader: CodeReader) => Proposal["plan"];
 
 /** `named` loads what the entries with a path need. */
 export function runGlobCommit(
   caller: Caller,
-  request: ChangesetRequest & { files: ParsedEntry[] },
+  request: ChangesetRequest & { files: Entry[] },
   named: Proposal["load"],
   planner: FilesPlanner,
 ): Reply | Promise<Reply> {

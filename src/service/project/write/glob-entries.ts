@@ -1,6 +1,6 @@
 // Turns glob entries into an entry for each file that has places, so that the rest of a commit knows no globs.
 import { formatRev, parseRev } from "../../../core/change/rev.ts";
-import type { ParsedEntry } from "../../../core/edit/entry.ts";
+import type { Entry } from "../../../core/edit/entry.ts";
 import { countAdvice } from "../../../core/edit/locate-match.ts";
 import type { Target } from "../../commit/state.ts";
 import type { Outcome } from "../../replies.ts";
@@ -12,11 +12,7 @@ import { rejectionOf } from "./rejections.ts";
 const COUNTS_BYTES = 24 * 1024;
 
 /** `targets` has each hit's file, as it was counted. */
-export function expandGlobs(
-  files: ParsedEntry[],
-  hits: Hit[],
-  targets: Map<string, Target>,
-): Outcome<{ files: ParsedEntry[] }> {
+export function expandGlobs(files: Entry[], hits: Hit[], targets: Map<string, Target>): Outcome<{ files: Entry[] }> {
   const failures = files.flatMap((entry) => (entry.glob === undefined ? [] : wrongTotals(entry, hits)));
   const entries = files.filter(({ glob }) => glob === undefined);
   for (const { entry, path, counts } of hits) {
@@ -37,7 +33,7 @@ export function expandGlobs(
   return failures.length > 0 ? { ok: false, failure: rejectionOf(failures) } : { ok: true, files: entries };
 }
 
-function wrongTotals(entry: ParsedEntry, hits: Hit[]): EntryFailure[] {
+function wrongTotals(entry: Entry, hits: Hit[]): EntryFailure[] {
   return (entry.edits ?? []).flatMap(({ expected_count: expected = 0 }, edit_index) => {
     const counts = hits
       .map((hit) => ({ path: hit.path, count: hit.entry === entry ? (hit.counts[edit_index] ?? 0) : 0 }))
@@ -58,10 +54,7 @@ function wrongTotals(entry: ParsedEntry, hits: Hit[]): EntryFailure[] {
 }
 
 /** Why a glob's edits, which see the file as it is, cannot join an entry that names it too. */
-function clashOf(
-  { path, rev = "", content, delete: deletes }: ParsedEntry,
-  current_rev: string,
-): EntryFailure | undefined {
+function clashOf({ path, rev = "", content, delete: deletes }: Entry, current_rev: string): EntryFailure | undefined {
   if (content !== undefined || deletes) {
     const failure_detail = "A glob edits this file, and another entry replaces or deletes it. Narrow the glob.";
     return { path, code: "duplicate_path", failure_detail };

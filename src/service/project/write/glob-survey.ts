@@ -1,5 +1,5 @@
 // Counts the places of a commit's glob entries, file by file.
-import type { ParsedEntry } from "../../../core/edit/entry.ts";
+import type { Entry } from "../../../core/edit/entry.ts";
 import { type Finder, Finders } from "../../../core/edit/finders.ts";
 import { copyFilter, findCopies } from "../../../core/edit/locate-match.ts";
 import { LIMITS } from "../../../core/limits.ts";
@@ -19,7 +19,7 @@ const BYTES_PER_TRIP = LIMITS.loadedBytesPerCall / 2;
 
 /** A file in which a glob entry has places. */
 export interface Hit {
-  entry: ParsedEntry;
+  entry: Entry;
   path: string;
   hash: string;
   /** For each of the entry's edits. */
@@ -35,7 +35,7 @@ export interface Survey {
 export async function surveyGlobs(
   caller: Caller,
   source: FileSource,
-  entries: ParsedEntry[],
+  entries: Entry[],
   reader: CodeReader,
 ): Promise<Outcome<{ survey: Survey }>> {
   const finders = new Finders();
@@ -100,7 +100,7 @@ async function* candidateFiles(
 
 async function countPlaces(
   file: CodeFile,
-  { edits = [] }: ParsedEntry,
+  { edits = [] }: Entry,
   finders: Finder[],
   reader: CodeReader,
 ): Promise<Outcome<{ counts: number[] }>> {

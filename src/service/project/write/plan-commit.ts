@@ -1,5 +1,5 @@
 import { MAX_FAILURES } from "../../../core/edit/edit-failure.ts";
-import { destinationOf, type ParsedEntry } from "../../../core/edit/entry.ts";
+import { destinationOf, type Entry } from "../../../core/edit/entry.ts";
 import { Finders } from "../../../core/edit/finders.ts";
 import { SentText } from "../../../core/text/sent-text.ts";
 import { pathClaimer } from "../../../core/tree/path-clashes.ts";
@@ -22,11 +22,11 @@ import { nameRivals, type Obstructed } from "./rivals.ts";
 export async function planCommit(
   caller: Caller,
   source: string,
-  { files, strict = false, reader }: { files: ParsedEntry[]; strict?: boolean; reader: CodeReader },
+  { files, strict = false, reader }: { files: Entry[]; strict?: boolean; reader: CodeReader },
   state: State,
 ): Promise<Plan> {
   const targets = targetsByPath(state.targets);
-  const targetOf = (entry: ParsedEntry): Target | undefined =>
+  const targetOf = (entry: Entry): Target | undefined =>
     entry.rev === undefined ? undefined : targets.get(entry.path);
   const missing = files.filter((entry) => entry.rev !== undefined && !targetOf(entry)).map(({ path }) => path);
   const explain = await explainMissing(caller, { project: source }, missing.slice(0, MAX_FAILURES));
@@ -38,7 +38,7 @@ export async function planCommit(
   );
   const planning = { db: caller.db, strict, outline: outliner(caller), finders: new Finders(), reader };
 
-  const planFile = async (entry: ParsedEntry): Promise<FilePlan> => {
+  const planFile = async (entry: Entry): Promise<FilePlan> => {
     const [target, destination] = [targetOf(entry), destinationOf(entry)];
     if (entry.rev !== undefined && !target) return refused(explain(entry.path));
     const clash = destination === undefined ? undefined : claim(destination);
@@ -46,12 +46,7 @@ export async function planCommit(
     if (target && entry.rev !== undefined) {
       const from = await rootedAt(caller, target, entry.rev);
       if (!from.ok) return refused(from.failure);
-      return planEntry(
-        from.target,
-        { ...entry, content: entry.content?.canonical, rev: from.rev },
-        placementAfter(target.placement, entry),
-        planning,
-      );
+      return planEntry(from.target, { ...entry, rev: from.rev }, placementAfter(target.placement, entry), planning);
     }
     const { text, placement } = newFile(entry.path, entry.content ?? new SentText(""));
     return { ok: true, change: creation({ text, placement: placementAfter(placement, entry) }) };

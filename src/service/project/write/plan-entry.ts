@@ -1,7 +1,7 @@
 import { formatRev } from "../../../core/change/rev.ts";
 import type { Change } from "../../../core/change/splice.ts";
 import { stateAtRev, stepsSince } from "../../../core/change/timeline.ts";
-import { type Entry, onlyPins, type ParsedEntry } from "../../../core/edit/entry.ts";
+import { type Entry, onlyPins } from "../../../core/edit/entry.ts";
 import type { Finders } from "../../../core/edit/finders.ts";
 import { type EditRequest, planEdits, usesSymbols } from "../../../core/edit/plan-edits.ts";
 import { LIMITS } from "../../../core/limits.ts";
@@ -47,7 +47,7 @@ export function whollyApplied(changes: PlannedFile[]): Obstructed[] {
 }
 
 /** Where the entry leaves a file, and with which attributes. */
-export function placementAfter(before: Placement, entry: ParsedEntry): Placement {
+export function placementAfter(before: Placement, entry: Entry): Placement {
   const { line_endings = before.line_endings } = entry;
   const placement = {
     ...before,
@@ -113,7 +113,7 @@ async function planOnSteps(
 
   const alreadyMade = plan.alreadyMade.map((failure) => ({ path, ...failure }));
   const writesText = (edits || content !== undefined) && alreadyMade.length === 0;
-  const altered = alteration(target, placement, writesText ? plan.splices : undefined, content);
+  const altered = alteration(target, placement, writesText ? plan.splices : undefined, plan.content);
   if (!altered.ok) return refused(altered.failure);
   const { change } = altered;
   if (onlyPins(entry)) {
