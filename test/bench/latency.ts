@@ -1,10 +1,9 @@
 import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Service } from "../support/service.ts";
 import { startFilesystemPeer } from "./filesystem-peer.ts";
-import { atMost, type Benchmark, median, ms, type Row, race, withService } from "./measure.ts";
-import { bump, committer, createFile, KB, MB, sourceWithSlots, submitter } from "./workload.ts";
+import { atMost, type Benchmark, ms, type Row, race, withService } from "./measure.ts";
+import { bump, KB, MB, sourceWithSlots, submitter } from "./workload.ts";
 
 const DELAY_MS = 10;
 
@@ -36,8 +35,6 @@ export const latency: Benchmark = (serverUrl) =>
     }
 
     const edit = await submitter(agent, 20 * KB);
-    rows.push(await breakdown(service, edit, () => agent.client.ping()));
-
     const delayed = async () => {
       service.setInterceptor((_request, run) => sleep(DELAY_MS).then(run));
       await edit();
@@ -52,32 +49,5 @@ export const latency: Benchmark = (serverUrl) =>
       target: "at most 2.5",
       met: trips <= 2.5,
     });
-
-    const commitTo = async (path: string) =>
-      committer(agent, path, await createFile(agent, path, sourceWithSlots(20 * KB)));
-    const [plain, parsed] = await race([await commitTo("plain.txt"), await commitTo("parsed.ts")], { warmUp: 200 });
-    return [
-      ...rows,
-      {
-        measure: "`commit`, p50, 20 KB: plain text; TypeScript, with its syntax check",
-        result: `${ms(plain)}; ${ms(parsed)}`,
-      },
-    ];
+    return rows;
   });
-
-/** A ping takes the same path as an edit, with an empty statement that only checks the key. */
-async function breakdown(service: Service, edit: () => unknown, ping: () => unknown): Promise<Row> {
-  const inPostgres = { edit: [] as number[], ping: [] as number[] };
-  service.setInterceptor(async ({ queries }, run) => {
-    const start = performance.now();
-    const reply = await run();
-    inPostgres[queries.at(-1)?.query.includes("commit_changeset") ? "edit" : "ping"].push(performance.now() - start);
-    return reply;
-  });
-  const [editMs, pingMs] = await race([edit, ping], { each: 200 });
-  service.setInterceptor(undefined);
-  return {
-    measure: "A 20 KB `submit_edits`, and of that in Postgres; an MCP ping, and of that in Postgres",
-    result: `${ms(editMs)}, ${ms(median(inPostgres.edit))}; ${ms(pingMs)}, ${ms(median(inPostgres.ping))}`,
-  };
-}

@@ -6,6 +6,7 @@ import { startCluster } from "../support/postgres.ts";
 import { applier } from "./applier.ts";
 import { audit } from "./audit.ts";
 import { branches } from "./branches.ts";
+import { breakdown } from "./breakdown.ts";
 import { checks } from "./checks.ts";
 import { commit } from "./commit.ts";
 import { concurrency, slowFlush } from "./concurrency.ts";
@@ -31,6 +32,7 @@ import { wideCommit } from "./wide-commit.ts";
 const BENCHMARKS: Record<string, Benchmark> = {
   commit,
   latency,
+  breakdown,
   concurrency,
   "slow-flush": slowFlush,
   "wide-commit": wideCommit,

@@ -26,7 +26,7 @@ export const wideCommit: Benchmark = (serverUrl) =>
     const [times, overtakes]: number[][] = [[], []];
     try {
       for (let round = 0; round < ROUNDS; round++) {
-        const { position } = succeeded(await agent.call("history", { limit: 1 }));
+        const { position } = succeeded(await agent.call("read", { files: [{ path: "f0.ts", end_line: 1 }] }));
         const request = { intent: "Count", files: files.map(({ path, rev }) => ({ path, rev, edits: [bump(round)] })) };
         const commit = async () => {
           const reply = succeeded(await agent.call("commit", request));
