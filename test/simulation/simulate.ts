@@ -70,13 +70,16 @@ export async function simulate(options: Options) {
     // A sabotage can store what the schema forbids, such as one version twice. Replay may not finish on that.
     if (violations.length === 0) {
       const replays = await replayAll(connect(run, tenant.key, "replay").client, rows.stored);
-      violations = [...checkReplays(rows.stored, replays), ...(await audit(deployment))];
+      violations = checkReplays(rows.stored, replays);
     }
     digests.set(tenant.id, digestOf(rows));
     countBranches(branchJournal, rows.branches, counts);
     done = reached;
     options.onProgress?.(done);
   }
+
+  // Only once, since an audit sweeps the tenants of all earlier rounds too.
+  if (violations.length === 0) violations = await audit(deployment);
 
   // What a round's check saw must outlast every later crash, and this last one.
   await deployment.cluster.restart();
