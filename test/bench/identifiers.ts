@@ -31,7 +31,7 @@ interface Truth {
 export async function identifiers(_serverUrl: string, workTrees: string[]): Promise<Row[]> {
   importWasmAsWorkerd();
   const { findName } = await import("../../src/discovery/names/read-names.ts");
-  const { languageOf } = await import("../../src/discovery/discover.ts");
+  const { languageOf } = await import("../../src/discovery/languages.ts");
   const tracked = workTrees.flatMap((folder) =>
     execFileSync("git", ["-C", folder, "ls-files", "-z"], { maxBuffer: 2 ** 30 })
       .toString()

@@ -47,7 +47,8 @@ const PROSE = {
 /** Prints how often the check refuses real files, and passes them when broken. Returns the exit code. */
 export async function syntax(folders: string[]) {
   importWasmAsWorkerd();
-  const { judgeEdit, languageOf } = await import("../../src/discovery/discover.ts");
+  const { judgeEdit } = await import("../../src/discovery/discover.ts");
+  const { languageOf } = await import("../../src/discovery/languages.ts");
   const groups = sample(folders, languageOf);
   if (groups.length === 0) {
     console.error("Name one or more folders of source files: npm run bench -- syntax <folder>...");
