@@ -1,7 +1,7 @@
 // How the demo and the smoke test call a running service.
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StreamableHTTPClientTransport } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
-import { z } from "zod";
+import * as z from "zod";
 import manifest from "../package.json" with { type: "json" };
 
 const REQUEST_TIMEOUT_MS = 35_000;

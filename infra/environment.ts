@@ -1,4 +1,4 @@
-import type { z } from "zod";
+import type * as z from "zod";
 
 /** An empty variable counts as unset. Errors never repeat a value, which may be a secret. */
 export function parseEnvironment<Variables>(schema: z.ZodType<Variables>, env: NodeJS.ProcessEnv): Variables {

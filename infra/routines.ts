@@ -2,7 +2,7 @@ import { hash } from "node:crypto";
 import { readdir, readFile } from "node:fs/promises";
 import { join } from "node:path";
 import pg from "pg";
-import { z } from "zod";
+import * as z from "zod";
 import { MIGRATIONS_DIR } from "./paths.ts";
 
 type Run = (sql: string) => Promise<Record<string, unknown>[]>;

@@ -1,5 +1,5 @@
 import { createTwoFilesPatch, FILE_HEADERS_ONLY } from "diff";
-import { z } from "zod";
+import * as z from "zod";
 import { type Call, quote, type Reply, report } from "./stage.ts";
 
 const FILENAME = "carriers.py";

@@ -3,7 +3,7 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { z } from "zod";
+import * as z from "zod";
 import { hasSandbox } from "../local/has-sandbox.ts";
 import { packageRoot } from "../paths.ts";
 import { type Call, quote, type Reply, report, type Stage } from "./stage.ts";

@@ -2,7 +2,7 @@ import { mkdtempDisposable, readFile, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { parse, stringify } from "smol-toml";
-import { z } from "zod";
+import * as z from "zod";
 import { runWrangler, wranglerDryRun } from "../build/wrangler.ts";
 import { packageRoot } from "../paths.ts";
 import type { Inputs } from "./inputs.ts";

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { parseEnvironment } from "../environment.ts";
 import { readSettings } from "../local/settings.ts";
 import { WORKER_ROLE } from "../roles.ts";

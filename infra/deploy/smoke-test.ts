@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { z } from "zod";
+import * as z from "zod";
 import { connectToolClient, request } from "../client.ts";
 
 const filesReply = z.object({ files: z.tuple([z.object({ rev: z.string() })]) });

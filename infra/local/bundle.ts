@@ -1,6 +1,6 @@
 import { readdir, readFile } from "node:fs/promises";
 import { extname, join } from "node:path";
-import { z } from "zod";
+import * as z from "zod";
 
 /** A bundle is a folder: wrangler's output, and wrangler.toml as JSON under this name. */
 export const CONFIG_FILE = "config.json";

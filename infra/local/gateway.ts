@@ -2,7 +2,7 @@ import { hash, randomBytes, timingSafeEqual } from "node:crypto";
 import { once } from "node:events";
 import { createServer, type IncomingHttpHeaders, type IncomingMessage, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
-import { z } from "zod";
+import * as z from "zod";
 import { NEON_BYTES_EACH_WAY } from "../../src/core/limits.ts";
 import { WORKER_ROLE } from "../roles.ts";
 import { ConnectError, type Database, type Statement } from "./database.ts";

@@ -1,6 +1,6 @@
 import { existsSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { z } from "zod";
+import * as z from "zod";
 
 const localAccess = z.object({ url: z.string(), api_key: z.string(), admin_token: z.string(), tenant_id: z.string() });
 

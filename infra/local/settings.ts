@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { parseEnvironment } from "../environment.ts";
 import type { StackOptions } from "./stack.ts";
 

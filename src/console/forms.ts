@@ -1,5 +1,5 @@
 // What the forms that write have in common: whose they are, and how one that did nothing comes back.
-import { z } from "zod";
+import * as z from "zod";
 import { allowCodeSchema } from "../core/edit/allow.ts";
 import { LIMITS } from "../core/limits.ts";
 import { canonicalText } from "../core/text/canonical.ts";

@@ -1,5 +1,5 @@
 import type { Context } from "hono";
-import { z } from "zod";
+import * as z from "zod";
 import { isStorableText } from "../core/text/encoding.ts";
 import { invalidArgument } from "../service/replies.ts";
 import { HttpFailure } from "../web/errors.ts";

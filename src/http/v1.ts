@@ -1,6 +1,6 @@
 import { Buffer } from "node:buffer";
 import { type Context, Hono } from "hono";
-import { z } from "zod";
+import * as z from "zod";
 import { listenRequest } from "../core/wire/bell.ts";
 import { mergeRequestSchema } from "../core/wire/merge.ts";
 import type { KeyScope } from "../core/wire/v1.ts";

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import type { Db } from "../store/database.ts";
 import { DatabaseError } from "../store/errors.ts";
 

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { isStorableText } from "../core/text/encoding.ts";
 import { branchNameProblem, MAIN } from "../core/tree/branch-names.ts";
 

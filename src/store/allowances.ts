@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { allowCodeSchema } from "../core/edit/allow.ts";
 import type { Db } from "./database.ts";
 

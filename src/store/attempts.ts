@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { branchLabel, isStore, labelOf } from "./branches.ts";
 import { changesetStatus } from "./changesets.ts";
 import type { Db } from "./database.ts";

@@ -1,5 +1,5 @@
 // A batch is a hidden branch of main, with one changeset for each member. So each prefix of it is a snapshot.
-import { z } from "zod";
+import * as z from "zod";
 import { type Branch, branchRow } from "./branches.ts";
 import type { FileWrite } from "./commit.ts";
 import type { Db } from "./database.ts";

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import type { Snapshot } from "../core/tree/snapshot.ts";
 import type { Db } from "./database.ts";
 import { listOf, loadValue } from "./rows.ts";

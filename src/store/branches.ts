@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { allowCodeSchema } from "../core/edit/allow.ts";
 import { LIMITS } from "../core/limits.ts";
 import type { Snapshot } from "../core/tree/snapshot.ts";

@@ -1,5 +1,5 @@
 import { Buffer, isUtf8 } from "node:buffer";
-import { z } from "zod";
+import * as z from "zod";
 import { type Staged, type StagedFile, stagedFileSchema, stagedSchema } from "../core/wire/staging.ts";
 import type { Db } from "./database.ts";
 import { isTrue, loadValue, valueRow } from "./rows.ts";

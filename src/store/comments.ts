@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { type Snapshot, treeChangeSchema } from "../core/tree/snapshot.ts";
 import { type Branch, branchRow } from "./branches.ts";
 import type { Db } from "./database.ts";

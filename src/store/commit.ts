@@ -1,5 +1,5 @@
 import { Buffer } from "node:buffer";
-import type { z } from "zod";
+import type * as z from "zod";
 import { LIMITS } from "../core/limits.ts";
 import { canonicalJson } from "../core/record/canonical-json.ts";
 import type { LedgerFact } from "../core/record/facts.ts";

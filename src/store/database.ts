@@ -1,6 +1,6 @@
 import type { DurableObjectNamespace } from "@cloudflare/workers-types";
 import { type NeonQueryFunction, neon, neonConfig } from "@neondatabase/serverless";
-import type { z } from "zod";
+import type * as z from "zod";
 import { NEON_BYTES_EACH_WAY } from "../core/limits.ts";
 import { utf8Length } from "../core/text/offsets.ts";
 import { Bell } from "./bell.ts";

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import type { SnapshotRef } from "../core/tree/snapshot.ts";
 import { placementSchema } from "../core/tree/target.ts";
 import { branchLabel, labelOf } from "./branches.ts";

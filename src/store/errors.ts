@@ -1,5 +1,5 @@
 import { NeonDbError } from "@neondatabase/serverless";
-import { z } from "zod";
+import * as z from "zod";
 
 export type DatabaseErrorKind =
   /** The database has the schema of another release, and ran nothing. */

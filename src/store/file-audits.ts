@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { branchLabel, labelOf } from "./branches.ts";
 import type { Db } from "./database.ts";
 import type { Slice } from "./directory.ts";

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { LIMITS } from "../core/limits.ts";
 import type { Glob } from "../core/search/glob.ts";
 import type { Sieve } from "../core/search/sieve.ts";

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { type GitLog, type GitPush, gitLogSchema, gitPushSchema, gitRefsSchema } from "../core/wire/git.ts";
 import type { Db } from "./database.ts";
 import { loadValue, valueRow } from "./rows.ts";

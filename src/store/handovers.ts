@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { type Land, type MirrorState, mirrorStateSchema } from "../core/wire/mirror.ts";
 import type { Db } from "./database.ts";
 import { findValue, isTrue, loadValue } from "./rows.ts";

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { placementSchema } from "../core/tree/target.ts";
 import type { Db } from "./database.ts";
 import { loadValue } from "./rows.ts";

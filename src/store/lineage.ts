@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import type { SnapshotRef } from "../core/tree/snapshot.ts";
 import { fileChangeSchema } from "../core/wire/v1.ts";
 import type { Db } from "./database.ts";

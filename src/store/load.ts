@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { spliceSchema } from "../core/change/splice.ts";
 import type { VersionStep } from "../core/change/timeline.ts";
 import { LIMITS } from "../core/limits.ts";

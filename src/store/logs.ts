@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { ledgerFactSchema } from "../core/record/facts.ts";
 import type { Db } from "./database.ts";
 import { asUuid, findValue, timestamp } from "./rows.ts";

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { landSchema } from "../core/wire/mirror.ts";
 import { rulesSchema } from "../core/wire/rules.ts";
 import type { BranchWrite } from "./branches.ts";

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import type { Loss } from "../core/names/losses.ts";
 import { escapePattern } from "../core/text/pattern.ts";
 import type { Db } from "./database.ts";

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import type { Observation } from "../core/record/observation.ts";
 import type { Db } from "./database.ts";
 

@@ -1,6 +1,6 @@
 // Files that a changeset lands by reference: their contents are in Postgres already, and never pass through the Worker.
 
-import { z } from "zod";
+import * as z from "zod";
 import { LIMITS } from "../core/limits.ts";
 import type { TreeChange, TreeEntry } from "../core/tree/snapshot.ts";
 import type { StagedFile } from "../core/wire/staging.ts";

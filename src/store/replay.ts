@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { type HistoryEntry, historyEntrySchema } from "../core/record/replay/entry.ts";
 import { type Placement, pathEventSchema, type TargetState } from "../core/tree/target.ts";
 import type { Db } from "./database.ts";

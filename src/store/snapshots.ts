@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import type { Guards } from "../core/record/guards.ts";
 import type { Db } from "./database.ts";
 import { asUuid, findValue } from "./rows.ts";

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { historyEntrySchema } from "../core/record/replay/entry.ts";
 import type { SnapshotRef } from "../core/tree/snapshot.ts";
 import { listedFileSchema, targetRecordSchema } from "../core/wire/v1.ts";

@@ -1,5 +1,5 @@
 import { randomBytes } from "node:crypto";
-import { z } from "zod";
+import * as z from "zod";
 import type { Db } from "./database.ts";
 import { findValue, valueRow } from "./rows.ts";
 

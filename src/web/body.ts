@@ -1,6 +1,6 @@
 import type { Context, MiddlewareHandler } from "hono";
 import { bodyLimit } from "hono/body-limit";
-import { z } from "zod";
+import * as z from "zod";
 import { jsonShapeProblem } from "../core/json/read.ts";
 import { LIMITS } from "../core/limits.ts";
 import { headOf } from "../core/text/offsets.ts";

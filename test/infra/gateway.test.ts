@@ -3,7 +3,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { neon, neonConfig } from "@neondatabase/serverless";
 import { afterAll, afterEach, beforeAll, describe, expect, onTestFinished, test } from "vitest";
-import { z } from "zod";
+import * as z from "zod";
 import type { Database } from "../../infra/local/database.ts";
 import { type Gateway, type Interceptor, startGateway } from "../../infra/local/gateway.ts";
 import { openPglite, VACUUM_EVERY } from "../../infra/local/pglite-database.ts";

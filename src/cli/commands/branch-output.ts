@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import type { ProjectOptions } from "../remote/endpoint.ts";
 import { parseReply } from "../remote/request.ts";
 import { checkoutProject } from "../sync/checkout.ts";

@@ -1,7 +1,7 @@
 // The commands of a review's conversation.
 
 import { randomUUID } from "node:crypto";
-import { z } from "zod";
+import * as z from "zod";
 import { LIMITS } from "../../core/limits.ts";
 import { reviewedPosition } from "../history/reviewed.ts";
 import type { ProjectOptions } from "../remote/endpoint.ts";

@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { Command } from "commander";
-import { z } from "zod";
+import * as z from "zod";
 import { forgetReview, noteReview, reviewedPosition } from "../history/reviewed.ts";
 import type { ProjectOptions } from "../remote/endpoint.ts";
 import type { RemoteProject } from "../remote/project.ts";

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { type Changeset, historyPageSchema, listChangesets } from "../history/changesets.ts";
 import { type Undoing, undo } from "../history/revert.ts";
 import type { RemoteProject } from "../remote/project.ts";

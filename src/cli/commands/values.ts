@@ -1,7 +1,7 @@
 // Parsers for the values of options and arguments.
 import { InvalidArgumentError } from "commander";
 import parseDuration from "parse-duration";
-import { z } from "zod";
+import * as z from "zod";
 
 /** Ids go into URLs, where ".." would name another route. */
 export function identifier(text: string): string {

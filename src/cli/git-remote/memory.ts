@@ -1,6 +1,6 @@
 import { mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { dirname, resolve } from "node:path";
-import { z } from "zod";
+import * as z from "zod";
 import { decodeJson } from "../../core/json/read.ts";
 import { sha256 } from "../../core/text/hash.ts";
 import { commitIdSchema } from "../../core/wire/git.ts";

@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { unescape as percentDecoded } from "node:querystring";
-import { z } from "zod";
+import * as z from "zod";
 import {
   type GitBranch,
   type GitEntry,

@@ -2,7 +2,7 @@ import { createReadStream, createWriteStream, renameSync, rmSync } from "node:fs
 import { createInterface } from "node:readline";
 import { Readable } from "node:stream";
 import { pipeline } from "node:stream/promises";
-import { z } from "zod";
+import * as z from "zod";
 import { decodeJson } from "../../core/json/read.ts";
 import { NEON_BYTES_EACH_WAY } from "../../core/limits.ts";
 import { sha256 } from "../../core/text/hash.ts";

@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { z } from "zod";
+import * as z from "zod";
 import { LIMITS } from "../../core/limits.ts";
 import type { RemoteProject } from "../remote/project.ts";
 import { type Failure, parseReply } from "../remote/request.ts";

@@ -1,7 +1,7 @@
 // One repository's REST API on GitHub or Gitea: its address, pages, rate limits and errors.
 
 import { setTimeout as sleep } from "node:timers/promises";
-import type { z } from "zod";
+import type * as z from "zod";
 import { decodeJson } from "../../core/json/read.ts";
 import { expectSafeForKeys } from "../remote/endpoint.ts";
 

@@ -1,6 +1,6 @@
 // Pull requests and their reviews, on GitHub and Gitea.
 
-import { z } from "zod";
+import * as z from "zod";
 import { type ForgeApi, ignoring } from "./forge-api.ts";
 
 const RIGHTS_KEPT_MS = 10 * 60_000;

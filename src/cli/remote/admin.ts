@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { type AdminOptions, findEndpoint } from "./endpoint.ts";
 import { parseReply, type RequestOptions, request } from "./request.ts";
 

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { keyScopeSchema } from "../../core/wire/v1.ts";
 import { type Endpoint, findEndpoint, type ProjectOptions } from "./endpoint.ts";
 import { openProject, type RemoteProject } from "./project.ts";

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { LIMITS } from "../../core/limits.ts";
 import { sha256 } from "../../core/text/hash.ts";
 import { pointee } from "../../core/tree/pointer.ts";

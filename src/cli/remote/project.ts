@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { z } from "zod";
+import * as z from "zod";
 import { parseRev } from "../../core/change/rev.ts";
 import type { LineEndings } from "../../core/text/canonical.ts";
 import { MAIN } from "../../core/tree/branch-names.ts";

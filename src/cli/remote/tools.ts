@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { EXACT_PATCHES, JSON_REPLY } from "../../core/wire/v1.ts";
 import { hasCode, Refusal } from "../terminal/errors.ts";
 import type { Endpoint } from "./endpoint.ts";

@@ -1,6 +1,6 @@
 import { existsSync, realpathSync, statSync } from "node:fs";
 import { resolve } from "node:path";
-import { z } from "zod";
+import * as z from "zod";
 import { MAIN } from "../../core/tree/branch-names.ts";
 import { withAncestors } from "../folder/names.ts";
 import type { ProjectOptions } from "../remote/endpoint.ts";

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { spliceSchema } from "../../core/change/splice.ts";
 import { placementSchema } from "../../core/tree/target.ts";
 import type { LocalFile, Snapshot } from "../folder/local-file.ts";

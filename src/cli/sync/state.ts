@@ -1,6 +1,6 @@
 import { appendFileSync, existsSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { z } from "zod";
+import * as z from "zod";
 import { decodeJson } from "../../core/json/read.ts";
 import { sha256 } from "../../core/text/hash.ts";
 import { MAIN } from "../../core/tree/branch-names.ts";

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import type { LocalService } from "../../../infra/local/serve.ts";
 import { printNote, printResult } from "../terminal/output.ts";
 import { PROJECT } from "./plan.ts";

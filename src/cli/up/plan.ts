@@ -1,6 +1,6 @@
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { z } from "zod";
+import * as z from "zod";
 import type { LocalAccess } from "../../../infra/local/local-access.ts";
 import { decodeJson } from "../../core/json/read.ts";
 import { type Land, landSchema } from "../../core/wire/mirror.ts";

@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { z } from "zod";
+import * as z from "zod";
 import type { LocalService } from "../../../infra/local/serve.ts";
 import { decodeJson } from "../../core/json/read.ts";
 import type { Rules } from "../../core/wire/rules.ts";

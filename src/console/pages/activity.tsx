@@ -1,6 +1,6 @@
 import type { Context } from "hono";
 import type { JSX } from "hono/jsx/jsx-runtime";
-import { z } from "zod";
+import * as z from "zod";
 import { MAIN } from "../../core/tree/branch-names.ts";
 import {
   type Attempt,

@@ -1,6 +1,6 @@
 import type { Context } from "hono";
 import type { JSX } from "hono/jsx/jsx-runtime";
-import { z } from "zod";
+import * as z from "zod";
 import { type AuditStatus, browseAudits, type FileAudit } from "../../service/console/listings.ts";
 import type { AppEnv } from "../../web/context.ts";
 import { Whereabouts } from "../components/branches.tsx";

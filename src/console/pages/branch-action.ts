@@ -1,5 +1,5 @@
 import type { Context } from "hono";
-import { z } from "zod";
+import * as z from "zod";
 import { branchAction, type Guard } from "../../service/branch/actions.ts";
 import type { ListedBranch } from "../../service/console/branches.ts";
 import { failure, isFailure } from "../../service/replies.ts";

@@ -1,5 +1,5 @@
 import type { Context } from "hono";
-import { z } from "zod";
+import * as z from "zod";
 import { afterQueue } from "../../service/branch/describe.ts";
 import { defaultMessage } from "../../service/branch/merge.ts";
 import { outlookOf } from "../../service/branch/outlook.ts";

@@ -1,5 +1,5 @@
 import type { Context } from "hono";
-import { z } from "zod";
+import * as z from "zod";
 import { browseBranches, type ListedBranch } from "../../service/console/branches.ts";
 import { pipelinesOf } from "../../service/console/checks.ts";
 import type { AppEnv } from "../../web/context.ts";

@@ -1,5 +1,5 @@
 import type { Context } from "hono";
-import { z } from "zod";
+import * as z from "zod";
 import { requestKey } from "../../mcp/definition/fields.ts";
 import type { ListedBranch } from "../../service/console/branches.ts";
 import { storableText } from "../../service/names.ts";

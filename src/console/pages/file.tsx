@@ -1,6 +1,6 @@
 import type { Context } from "hono";
 import type { JSX } from "hono/jsx/jsx-runtime";
-import { z } from "zod";
+import * as z from "zod";
 import { formatRev } from "../../core/change/rev.ts";
 import { exactText } from "../../core/text/endings.ts";
 import { countLines } from "../../core/text/lines.ts";

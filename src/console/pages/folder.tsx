@@ -1,6 +1,6 @@
 import type { Context } from "hono";
 import type { JSX } from "hono/jsx/jsx-runtime";
-import { z } from "zod";
+import * as z from "zod";
 import { kindFields } from "../../core/tree/pointer.ts";
 import { idOfBranch } from "../../service/console/branches.ts";
 import { browseDeleted, browseFolder, type DeletedEntry, type FolderEntry } from "../../service/console/listings.ts";

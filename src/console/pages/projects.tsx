@@ -1,6 +1,6 @@
 import type { Context } from "hono";
 import type { JSX } from "hono/jsx/jsx-runtime";
-import { z } from "zod";
+import * as z from "zod";
 import { activityFeed } from "../../service/console/activity.ts";
 import { browseBranches } from "../../service/console/branches.ts";
 import { browseProjects, type ProjectSummary } from "../../service/console/listings.ts";

@@ -1,5 +1,5 @@
 import type { Context } from "hono";
-import { z } from "zod";
+import * as z from "zod";
 import { countLines } from "../../core/text/lines.ts";
 import { openRun, runsOf } from "../../service/console/checks.ts";
 import type { AppEnv } from "../../web/context.ts";

@@ -1,5 +1,5 @@
 // The one type for a change to a text, and all arithmetic on its offsets: apply, invert, compose and map.
-import { z } from "zod";
+import * as z from "zod";
 import type { Range } from "../text/offsets.ts";
 
 /** One reversible replacement. `at` counts UTF-16 units. */

@@ -1,5 +1,5 @@
 // The refusals that guard against a likely mistake, and that a caller who means it can let through.
-import { z } from "zod";
+import * as z from "zod";
 
 export const allowCodeSchema = z.enum(["content_cut", "path_ignored", "stale_name", "syntax_broken", "not_proposed"]);
 export type AllowCode = z.infer<typeof allowCodeSchema>;

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { compileGlob, GLOB_ADVICE } from "../search/glob.ts";
 import { pathProblem } from "../tree/paths.ts";
 import { placementSchema } from "../tree/target.ts";

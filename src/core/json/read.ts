@@ -1,4 +1,4 @@
-import type { z } from "zod";
+import type * as z from "zod";
 
 const MAX_DEPTH = 64;
 const MAX_VALUES = 250_000;

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { sha256 } from "../text/hash.ts";
 import { codePointLength } from "../text/offsets.ts";
 import type { AppliedOperation, ScopeRun } from "./apply.ts";

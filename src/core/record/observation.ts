@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 
 /** The receipt for one scope that was shown. Its bounds count code points. */
 export const observationSchema = z.object({

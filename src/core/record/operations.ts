@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 
 const annotations = {
   change_id: z.string().min(1).max(128).optional().describe("A unique label. Default: chg_001, chg_002, ..."),

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { placementSchema } from "./target.ts";
 
 /** A tree that never changes: a project or a branch's store, as one of its positions left it. */

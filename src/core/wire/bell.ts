@@ -1,6 +1,6 @@
 // The WebSocket at /v1/projects/:project/bell. Each message but the answer to a ping is a ring.
 
-import { z } from "zod";
+import * as z from "zod";
 
 export const listenRequest = z.object({ topic: z.enum(["runs", "mirror"]), runner_id: z.uuid().optional() });
 

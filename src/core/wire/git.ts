@@ -1,6 +1,6 @@
 // What the /v1 routes for git send, and the remote helper reads. docs/routes.md describes them.
 
-import { z } from "zod";
+import * as z from "zod";
 import { placedVersionSchema } from "./v1.ts";
 
 /** SHA-1 or SHA-256. */

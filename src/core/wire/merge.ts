@@ -1,5 +1,5 @@
 // The command has no parsers, so folder sync asks the service for the merges that need them.
-import { z } from "zod";
+import * as z from "zod";
 import { LIMITS } from "../limits.ts";
 
 const text = z.string().max(LIMITS.parsedBytesPerFile);

@@ -1,6 +1,6 @@
 // What the mirror and the service say to each other. docs/origin.md describes the whole.
 
-import { z } from "zod";
+import * as z from "zod";
 import { LIMITS } from "../limits.ts";
 import { commitIdSchema } from "./git.ts";
 

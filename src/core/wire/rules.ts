@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 
 /** What a project asks of the work that reaches its main. */
 export const rulesSchema = z.object({

@@ -1,6 +1,6 @@
 // What a runner and the routes under /v1/projects/:project/runner send each other.
 
-import { z } from "zod";
+import * as z from "zod";
 import { LIMITS } from "../limits.ts";
 import { isStorableText } from "../text/encoding.ts";
 import { hashSchema } from "./staging.ts";

@@ -1,7 +1,7 @@
 // How a change of any size reaches the service: stage its lists, upload what is missing, then land it.
 // docs/routes.md describes the routes.
 
-import { z } from "zod";
+import * as z from "zod";
 import { entrySchema } from "../tree/target.ts";
 
 export { type Entry, entrySchema } from "../tree/target.ts";

@@ -1,5 +1,5 @@
 // What the /v1 routes send, and the command reads.
-import { z } from "zod";
+import * as z from "zod";
 import { historyEntrySchema } from "../record/replay/entry.ts";
 import { pathEventSchema, placementSchema } from "../tree/target.ts";
 

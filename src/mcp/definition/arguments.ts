@@ -1,4 +1,4 @@
-import type { z } from "zod";
+import type * as z from "zod";
 import { jsonShapeProblem } from "../../core/json/read.ts";
 import { headOf } from "../../core/text/offsets.ts";
 import { type Failure, invalidArgument } from "../../service/replies.ts";

@@ -1,5 +1,5 @@
 // Arguments that several tools share.
-import { z } from "zod";
+import * as z from "zod";
 import { allowCodeSchema } from "../../core/edit/allow.ts";
 import { LIMITS } from "../../core/limits.ts";
 import type { Guards } from "../../core/record/guards.ts";

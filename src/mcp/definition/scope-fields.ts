@@ -1,5 +1,5 @@
 // Arguments that the `observed` and `observed_v2` tools share.
-import { z } from "zod";
+import * as z from "zod";
 import { groupSchema } from "../../core/record/operations.ts";
 import { cursorOf } from "../../service/cursors.ts";
 

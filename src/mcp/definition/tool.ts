@@ -1,5 +1,5 @@
 import type { ToolAnnotations } from "@modelcontextprotocol/server";
-import type { z } from "zod";
+import type * as z from "zod";
 import type { Caller, ResponseMode } from "../../service/caller.ts";
 import { type Failure, isFailure } from "../../service/replies.ts";
 import { failureText } from "../text/failures.ts";

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { LIMITS } from "../../core/limits.ts";
 import { ACTIONS, branchAction } from "../../service/branch/actions.ts";
 import { branchCursor } from "../../service/branch/describe.ts";

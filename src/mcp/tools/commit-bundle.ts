@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { submit } from "../../service/targets/submit.ts";
 import { compact } from "../definition/compact.ts";
 import {

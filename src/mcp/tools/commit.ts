@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { entrySchema } from "../../core/edit/entry.ts";
 import { commit } from "../../service/commit/commit.ts";
 import { changesetFields, position } from "../definition/fields.ts";

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { EXPORT_FORMATS, exportTarget } from "../../service/targets/read.ts";
 import { EXAMPLE_ID, targetId } from "../definition/fields.ts";
 import { defineTool } from "../definition/tool.ts";

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { storableText } from "../../service/names.ts";
 import { findOccurrences } from "../../service/targets/read.ts";
 import { capped, EXAMPLE_ID, targetId } from "../definition/fields.ts";

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { getLedger } from "../../service/targets/logs.ts";
 import { EXAMPLE_ID, logPaging } from "../definition/fields.ts";
 import { defineTool } from "../definition/tool.ts";

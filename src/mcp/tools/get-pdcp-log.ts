@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { getLog } from "../../service/targets/logs.ts";
 import { EXAMPLE_ID, logPaging, requestKey } from "../definition/fields.ts";
 import { defineTool } from "../definition/tool.ts";

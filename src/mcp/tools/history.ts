@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { history, historyCursor } from "../../service/history/history.ts";
 import { storableText } from "../../service/names.ts";
 import { branch, NEXT_CURSOR, position, project } from "../definition/fields.ts";

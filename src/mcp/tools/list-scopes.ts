@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { listCandidates } from "../../service/observation/candidates.ts";
 import { compact } from "../definition/compact.ts";
 import { EXAMPLE_ID, targetId } from "../definition/fields.ts";

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { listCandidates } from "../../service/observation/candidates.ts";
 import { observeBundle, observeSymbol, pageObservation } from "../../service/observation/observe.ts";
 import { invalidArgument } from "../../service/replies.ts";

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { observeBundle } from "../../service/observation/observe.ts";
 import { isFailure } from "../../service/replies.ts";
 import { compact } from "../definition/compact.ts";

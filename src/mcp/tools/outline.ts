@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { outlineCursor, outlineFiles } from "../../service/read/outline.ts";
 import { NEXT_CURSOR, viewFields } from "../definition/fields.ts";
 import { defineTool } from "../definition/tool.ts";

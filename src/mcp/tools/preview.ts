@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { invalidArgument } from "../../service/replies.ts";
 import { preview } from "../../service/targets/submit.ts";
 import { EXAMPLE_ID, envelope, intent, requestKey, someGuard } from "../definition/fields.ts";

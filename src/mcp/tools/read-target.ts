@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { readTarget } from "../../service/targets/read.ts";
 import { EXAMPLE_ID, pageChars, targetId } from "../definition/fields.ts";
 import { defineTool } from "../definition/tool.ts";

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { LIMITS } from "../../core/limits.ts";
 import { readFiles } from "../../service/read/read.ts";
 import { viewFields } from "../definition/fields.ts";

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { replayTarget } from "../../service/targets/replay.ts";
 import { EXAMPLE_ID, targetId } from "../definition/fields.ts";
 import { defineTool } from "../definition/tool.ts";

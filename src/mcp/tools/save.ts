@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { saveTarget } from "../../service/targets/save.ts";
 import { EXAMPLE_ID, guards, targetId } from "../definition/fields.ts";
 import { defineTool } from "../definition/tool.ts";

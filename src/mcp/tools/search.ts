@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { storableText } from "../../service/names.ts";
 import { search, searchCursor } from "../../service/search/search.ts";
 import { capped, NEXT_CURSOR, viewFields } from "../definition/fields.ts";

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { operationSchema } from "../../core/record/operations.ts";
 import { invalidArgument } from "../../service/replies.ts";
 import { submit } from "../../service/targets/submit.ts";

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { submit } from "../../service/targets/submit.ts";
 import { EXAMPLE_ENVELOPE, envelope, someGuard } from "../definition/fields.ts";
 import { defineTool } from "../definition/tool.ts";

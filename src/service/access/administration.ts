@@ -1,5 +1,5 @@
 import { randomBytes } from "node:crypto";
-import { z } from "zod";
+import * as z from "zod";
 import { LIMITS } from "../../core/limits.ts";
 import { sha256 } from "../../core/text/hash.ts";
 import { branchNameProblem } from "../../core/tree/branch-names.ts";

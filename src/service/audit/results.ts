@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { type AuditResult, listAuditResults } from "../../store/audits.ts";
 import type { Db } from "../../store/database.ts";
 import { cursorOf, encodeCursor } from "../cursors.ts";

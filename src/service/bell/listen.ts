@@ -1,5 +1,5 @@
 import type { WebSocket } from "@cloudflare/workers-types";
-import type { z } from "zod";
+import type * as z from "zod";
 import type { listenRequest } from "../../core/wire/bell.ts";
 import { connectRunner } from "../../store/listeners.ts";
 import type { Caller } from "../caller.ts";

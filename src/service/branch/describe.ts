@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { type Branch, findBranch, type ListedBranch, listOpenBranches } from "../../store/branches.ts";
 import { findRun } from "../../store/checks.ts";
 import type { Caller } from "../caller.ts";

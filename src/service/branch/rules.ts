@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { LIMITS } from "../../core/limits.ts";
 import { compileGlob, GLOB_ADVICE } from "../../core/search/glob.ts";
 import { checkName } from "../../core/wire/runner.ts";

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { LIMITS } from "../../core/limits.ts";
 import { checkName } from "../../core/wire/runner.ts";
 import { findBranch } from "../../store/branches.ts";

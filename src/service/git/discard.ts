@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { branchAction } from "../branch/actions.ts";
 import type { Caller } from "../caller.ts";
 import { branchName } from "../names.ts";

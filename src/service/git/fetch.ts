@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import type { GitRefs } from "../../core/wire/git.ts";
 import { historyMark, loadGitRefs } from "../../store/git.ts";
 import type { Caller } from "../caller.ts";

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { parseRev } from "../../core/change/rev.ts";
 import { pathProblem } from "../../core/tree/paths.ts";
 import { mainOf } from "../../store/branches.ts";

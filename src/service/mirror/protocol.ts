@@ -1,6 +1,6 @@
 // The service's side of the mirror. Every report may come twice, or late.
 
-import type { z } from "zod";
+import type * as z from "zod";
 import type { claimRequest, Land, MirrorReport, MirrorState } from "../../core/wire/mirror.ts";
 import { type Branch, type BranchWrite, findBranchById } from "../../store/branches.ts";
 import {

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { formatRev } from "../../core/change/rev.ts";
 import { syntaxErrorLine } from "../../core/symbols/symbols.ts";
 import type { Caller } from "../caller.ts";

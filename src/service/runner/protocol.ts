@@ -1,4 +1,4 @@
-import type { z } from "zod";
+import type * as z from "zod";
 import type { Claim, ClaimRequest, Report, snapshotRequest } from "../../core/wire/runner.ts";
 import { claimRun, findRun, hasWaitingRun, reportRun, retireRunner } from "../../store/checks.ts";
 import { listStoredFiles } from "../../store/transfer.ts";

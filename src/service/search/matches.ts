@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { formatRev } from "../../core/change/rev.ts";
 import { LIMITS } from "../../core/limits.ts";
 import { type MatchLine, matchLines } from "../../core/search/match-lines.ts";

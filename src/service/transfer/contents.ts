@@ -1,7 +1,7 @@
 // Contents on their way out.
 
 import { Buffer } from "node:buffer";
-import { z } from "zod";
+import * as z from "zod";
 import { parseRev } from "../../core/change/rev.ts";
 import { LIMITS } from "../../core/limits.ts";
 import { exactText } from "../../core/text/endings.ts";

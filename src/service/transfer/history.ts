@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import type { HistoryEntry } from "../../core/record/replay/entry.ts";
 import type { HistoryRecord } from "../../core/wire/v1.ts";
 import { loadHistoryEntries } from "../../store/replay.ts";

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { LIMITS } from "../../core/limits.ts";
 import { isStorableText } from "../../core/text/encoding.ts";
 import { codePointLength } from "../../core/text/offsets.ts";

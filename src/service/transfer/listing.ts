@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { formatRev } from "../../core/change/rev.ts";
 import { utf8Length } from "../../core/text/offsets.ts";
 import type { ListedFile } from "../../core/wire/v1.ts";

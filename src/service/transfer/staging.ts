@@ -1,7 +1,7 @@
 // Contents on their way in, before any changeset names them.
 
 import type { Buffer } from "node:buffer";
-import { z } from "zod";
+import * as z from "zod";
 import { LIMITS } from "../../core/limits.ts";
 import { sha256 } from "../../core/text/hash.ts";
 import { pathProblem } from "../../core/tree/paths.ts";

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { Command } from "commander";
-import { z } from "zod";
+import * as z from "zod";
 import { adminRequest, tenantId } from "../../remote/admin.ts";
 import type { AdminOptions } from "../../remote/endpoint.ts";
 import { parseReply } from "../../remote/request.ts";

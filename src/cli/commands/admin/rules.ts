@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { rulesSchema } from "../../../core/wire/rules.ts";
 import { adminRequest, tenantId } from "../../remote/admin.ts";
 import type { AdminOptions } from "../../remote/endpoint.ts";

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { decodeJson } from "../../json/read.ts";
 import { editSchema, groupSchema, operationSchema } from "../operations.ts";
 

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { applySplices, leadsTo, type Splice, spliceSchema } from "../../change/splice.ts";
 import { decodeJson } from "../../json/read.ts";
 import { sha256 } from "../../text/hash.ts";
