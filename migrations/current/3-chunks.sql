@@ -1,6 +1,8 @@
 -- The bytes of binaries, and all that is staged for a change to come. docs/storage.md tells how they are used.
 
-create policy own_key on chunk_uploads using (tenant_id = caller_tenant() and key_id = caller_setting('key_id')::uuid);
+-- In subqueries, so that a statement about thousands of chunks reads each setting once.
+create policy own_key on chunk_uploads
+  using (tenant_id = (select caller_tenant()) and key_id = (select caller_setting('key_id')::uuid));
 
 create policy own_key on staged_lists using (
   tenant_id = caller_tenant() and key_id = caller_setting('key_id')::uuid and caller_reaches_project(project)
@@ -10,7 +12,7 @@ create policy own_tenant on erased_marks using (tenant_id = caller_tenant());
 
 -- So a hash gives a key nothing, not even the knowledge that the project has such contents.
 -- Whoever reads chunks turns `enable_seqscan` off, or a hash that is often used could make a scan look cheap.
-create policy in_reach on chunks using (tenant_id = caller_tenant() and coalesce(
+create policy in_reach on chunks using (tenant_id = (select caller_tenant()) and coalesce(
   (select true from chunk_uploads u where u.hash = chunks.hash and u.project = chunks.project),
   (select true from chunk_uses u where u.hash = chunks.hash and u.project = chunks.project limit 1)));
 

@@ -66,6 +66,15 @@ returns table (target_file_id uuid, path text) language sql stable as $$
   select target_file_id, placement ->> 'path' from files_between(p_source, p_sequence, p_low, p_high) where p_sequence is not null
 $$;
 
+-- A first push need not look for each of its paths. For a key with a folder, this would read all the files outside it.
+create function is_empty_main(p_source text) returns boolean language plpgsql stable as $$
+begin
+  if is_store(p_source) or caller_setting('path_prefix') is not null then
+    return false;
+  end if;
+  return (select path from cloud_target_files where project = p_source and not deleted order by path limit 1) is null;
+end $$;
+
 -- A file of main or of the destination, as the destination has it. `p_sequence` is a branch's base.
 create function landing_on(p_source text, p_sequence bigint, p_id uuid) returns landing language plpgsql stable as $$
 declare
@@ -168,8 +177,10 @@ create function blocked_paths(p_source text, p_sequence bigint, p_taken text[], 
 language plpgsql stable as $$
 declare
   v_prefix text := current_setting('patchdiff.path_prefix', true);
+  v_is_empty boolean;
 begin
   perform set_config('patchdiff.path_prefix', '', true);
+  v_is_empty := p_sequence is null and is_empty_main(p_source);
   return query
   with claims as (
     select wanted, wanted as name, true as is_file from unnest(p_taken) wanted
@@ -180,9 +191,10 @@ begin
   )
   select min(wanted) from claims group by name
   having count(*) > 1 and bool_or(is_file)
-      or exists (select from live_between(p_source, p_sequence, name, name || chr(1)) where path not in (select unnest(p_left)))
-      or bool_or(is_file) and exists (
-           select from live_between(p_source, p_sequence, name || '/', name || '0') where path not in (select unnest(p_left)));
+      or not v_is_empty and (
+           exists (select from live_between(p_source, p_sequence, name, name || chr(1)) where path not in (select unnest(p_left)))
+           or bool_or(is_file) and exists (
+             select from live_between(p_source, p_sequence, name || '/', name || '0') where path not in (select unnest(p_left))));
   perform set_config('patchdiff.path_prefix', v_prefix, true);
 end $$;
 
@@ -231,6 +243,7 @@ declare
   v_is_update boolean := p_references ? 'replace_all';
   v_tree text := case when v_is_update then main_of(p_source) else p_source end;
   v_sequence bigint := case when is_store(p_source) then sequence_at(main_of(p_source), p_base) end;
+  v_is_empty boolean := is_empty_main(p_source);
   v_files landing[];
   v_blocked text[];
 begin
@@ -239,8 +252,9 @@ begin
       select reference, coalesce(reference ->> 'from', reference ->> 'path') as at from listed_references(p_source, p_references) reference
     )
     select landing_of(p_source, v_sequence, reference,
-                      -- A file may be made where another one leaves.
-                      case when reference ? 'from' or reference ? 'seen' or reference -> 'entry' = 'null'
+                      case when v_is_empty then null
+                           -- A file may be made where another one leaves.
+                           when reference ? 'from' or reference ? 'seen' or reference -> 'entry' = 'null'
                              or at not in (select at from listed where reference ? 'from' or reference -> 'entry' = 'null')
                            then (select target_file_id from live_between(v_tree, v_sequence, at, at || chr(1)) limit 1) end,
                       v_is_update)

@@ -10,7 +10,7 @@ begin
       from listed_references(v_project, p_changeset -> 'references') reference,
            coalesce(reference ->> 'from', reference ->> 'path') at,
            lateral (select * from live_between(v_project, null, at, at || chr(1)) limit 1) live
-     where not is_store(v_project));
+     where not is_store(v_project) and not (select is_empty_main(v_project)));
 end $$;
 
 -- What the changeset's references do, or null if they no longer can. Call it with the locks held.
@@ -44,7 +44,7 @@ end $$;
 
 -- Makes the targets that are created or, given `p_copies`, copied from main. A copy starts as main's changeset left it.
 create function import_landings(p_source text, p_changeset_id uuid, p_files landing[], p_copies boolean) returns void
-language plpgsql as $$
+language plpgsql set enable_memoize = off as $$
 begin
   p_files := array(select f from unnest(p_files) f where case when p_copies then left_by is not null else before is null end);
   insert into cloud_target_files (
