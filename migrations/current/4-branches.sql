@@ -55,11 +55,13 @@ create function place_of(branch branches) returns integer language sql stable as
   having branch.state = 'queued'
 $$;
 
-create function describe_branch(branch branches) returns jsonb language sql stable as $$
-  select to_jsonb(branch) - 'tenant_id' || jsonb_build_object('whole', whole)
-         || case when whole then '{}'::jsonb else '{"message": null, "review": null}' end
-    from caller_reaches_branch(branch.store) whole
-$$;
+create function describe_branch(branch branches) returns jsonb language plpgsql stable as $$
+begin
+  return (
+    select to_jsonb(branch) - 'tenant_id' || jsonb_build_object('whole', whole)
+           || case when whole then '{}'::jsonb else '{"message": null, "review": null}' end
+      from caller_reaches_branch(branch.store) whole);
+end $$;
 
 -- The open branch of that name or else the last that closed, since a name's positions only rise.
 create function latest_branch(p_project text, p_name text) returns setof branches language sql stable as $$

@@ -53,9 +53,11 @@ create function listed_references(p_project text, p_references jsonb) returns se
     from jsonb_array_elements_text(p_references -> 'lists') wanted
 $$;
 
-create function lacks_a_list(p_project text, p_references jsonb) returns boolean language sql stable
-return exists (select from jsonb_array_elements_text(p_references -> 'lists') wanted
-                where (select true from staged_lists where list = wanted and project = main_of(p_project)) is null);
+create function lacks_a_list(p_project text, p_references jsonb) returns boolean language plpgsql stable as $$
+begin
+  return exists (select from jsonb_array_elements_text(p_references -> 'lists') wanted
+                  where (select true from staged_lists where list = wanted and project = main_of(p_project)) is null);
+end $$;
 
 -- As files_between. Without a sequence number it is the latest main, which costs much less.
 create function live_between(p_source text, p_sequence bigint, p_low text, p_high text)

@@ -21,9 +21,11 @@ begin
   end if;
 end $$;
 
-create function offered_checks(p_project text, p_alive_at timestamptz) returns text[] language sql stable
-return array(select distinct name collate "C" from runners, unnest(checks) name
-              where tenant_id = caller_tenant() and project = p_project and alive_until > p_alive_at order by 1);
+create function offered_checks(p_project text, p_alive_at timestamptz) returns text[] language plpgsql stable as $$
+begin
+  return array(select distinct name collate "C" from runners, unnest(checks) name
+                where tenant_id = caller_tenant() and project = p_project and alive_until > p_alive_at order by 1);
+end $$;
 
 create function describe_run(run check_runs) returns jsonb language sql stable
 return jsonb_build_object(
@@ -173,16 +175,18 @@ begin
 end $$;
 
 -- The queue's runs go first, and then that of the key whose last turn lies furthest back.
-create function next_run(p_project text, p_checks text[]) returns bigint language sql as $$
-  select run_id from check_runs r
-   where tenant_id = caller_tenant() and project = p_project and finished_at is null
-     and state = 'queued' and name = any (p_checks)
-   order by for_queue desc,
-            (select max(started_at) from check_runs own
-              where not r.for_queue and (own.tenant_id, own.key_id) = (r.tenant_id, r.key_id)) nulls first,
-            run_id
-   limit 1 for update skip locked
-$$;
+create function next_run(p_project text, p_checks text[]) returns bigint language plpgsql as $$
+begin
+  return (
+    select run_id from check_runs r
+     where tenant_id = caller_tenant() and project = p_project and finished_at is null
+       and state = 'queued' and name = any (p_checks)
+     order by for_queue desc,
+              (select max(started_at) from check_runs own
+                where not r.for_queue and (own.tenant_id, own.key_id) = (r.tenant_id, r.key_id)) nulls first,
+              run_id
+     limit 1 for update skip locked);
+end $$;
 
 -- Notes that a runner is alive, renews the leases that it is `holding`, and gives it a run if it has a `free` job.
 create function claim_run(p_project text, p_claim jsonb) returns jsonb

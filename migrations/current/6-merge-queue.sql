@@ -19,13 +19,15 @@ return array[
   'Package.{swift,resolved}', 'Podfile{,.lock}', 'pubspec.{yaml,lock}', 'mix.{exs,lock}', 'flake.{nix,lock}',
   'vcpkg.json', 'conanfile.{txt,py}'];
 
-create function rules_in(p_tenant_id uuid, p_project text) returns jsonb language sql stable as $$
-  select jsonb_build_object('required_checks', coalesce(required_checks, '{}'), 'auto_merge', coalesce(auto_merge, false),
-                            'protected_paths', coalesce(protected_paths, default_protected_paths()),
-                            'follows_origin', coalesce(follows_origin, false))
-         || case when follows_origin then jsonb_build_object('origin_land', origin_land) else '{}' end
-    from (select) always left join project_rules on (tenant_id, project) = (p_tenant_id, p_project)
-$$;
+create function rules_in(p_tenant_id uuid, p_project text) returns jsonb language plpgsql stable as $$
+begin
+  return (
+    select jsonb_build_object('required_checks', coalesce(required_checks, '{}'), 'auto_merge', coalesce(auto_merge, false),
+                              'protected_paths', coalesce(protected_paths, default_protected_paths()),
+                              'follows_origin', coalesce(follows_origin, false))
+           || case when follows_origin then jsonb_build_object('origin_land', origin_land) else '{}' end
+      from (select) always left join project_rules on (tenant_id, project) = (p_tenant_id, p_project));
+end $$;
 
 create function rules_lock(p_tenant_id uuid, p_project text) returns bigint language sql immutable
 return hashtextextended('rules ' || p_tenant_id || p_project, 0);

@@ -2,8 +2,10 @@
 
 create policy in_reach on batch_members using (tenant_id = caller_tenant() and caller_reaches_project(main_of(batch)));
 
-create function batch_of(p_project text) returns branches language sql stable
-return (select b from branches b where tenant_id = caller_tenant() and project = p_project and name = 'merge queue' and not closed);
+create function batch_of(p_project text) returns branches language plpgsql stable as $$
+begin
+  return (select b from branches b where tenant_id = caller_tenant() and project = p_project and name = 'merge queue' and not closed);
+end $$;
 
 create function add_member(p_batch branches, p_position integer, p_member jsonb) returns void language plpgsql as $$
 begin
@@ -52,9 +54,11 @@ create function standing_members(p_batch text) returns setof batch_members langu
    where stands order by (member).position
 $$;
 
-create function main_has_left(batch branches) returns boolean language sql stable
-return project_position((batch).project)
-       <> (batch).base_position + (select count(*) from batch_members m where m.batch = ($1).store and landed);
+create function main_has_left(batch branches) returns boolean language plpgsql stable as $$
+begin
+  return project_position((batch).project)
+         <> (batch).base_position + (select count(*) from batch_members m where m.batch = ($1).store and landed);
+end $$;
 
 -- Whether a run failed in a way that may be its runner's fault, and is the first of its kind since `p_since`.
 create function is_mishap(run check_runs, p_since timestamptz) returns boolean language plpgsql stable as $$
@@ -81,9 +85,11 @@ returns table (name text, run_id bigint, state text, doubted boolean) language s
 $$;
 
 create function describe_prefix(p_source text, p_position integer, p_rules jsonb, p_since timestamptz) returns jsonb
-language sql stable
-return jsonb_build_object('source', p_source, 'position', p_position, 'since', p_since,
-                          'runs', (select jsonb_agg(r) from required_runs(p_source, p_position, p_rules, p_since) r));
+language plpgsql stable as $$
+begin
+  return jsonb_build_object('source', p_source, 'position', p_position, 'since', p_since,
+                            'runs', (select jsonb_agg(r) from required_runs(p_source, p_position, p_rules, p_since) r));
+end $$;
 
 -- A runner that was alive after this may yet come back.
 create function runners_awaited_since() returns timestamptz language sql stable return now() - interval '10 minutes';
@@ -97,26 +103,28 @@ begin
 end $$;
 
 -- Null unless an agent's run waits for a job that the queue could take. src/core/queue/gathering.ts describes the fields.
-create function backlog_of(p_project text) returns jsonb language sql stable as $$
-  select jsonb_build_object(
-           'landed', (select count(*) from changesets
-                       where tenant_id = caller_tenant() and project = p_project
-                         and position > project_position(p_project) - 64 and created_at > oldest.created_at),
-           'waited_s', (select coalesce(extract(epoch from now() - min(queued_at)), 0) from branches
-                         where tenant_id = caller_tenant() and project = p_project and state = 'queued'),
-           'finished', finished, 'merging', merging)
-    from (select created_at from check_runs
-           where tenant_id = caller_tenant() and project = p_project and finished_at is null and state = 'queued' and not for_queue
-             and name in (select unnest(checks) from runners join project_rules using (tenant_id, project)
-                           where tenant_id = caller_tenant() and project = p_project and alive_until > now()
-                             and checks && required_checks)
-           order by run_id limit 1) oldest,
-         (select count(*) as finished, count(distinct b.store) as merging
-            from (select source from check_runs
-                   where tenant_id = caller_tenant() and project = p_project and finished_at is not null and key_id is not null
-                   order by run_id desc limit 8) lately
-            left join branches b on b.store = lately.source and b.state in ('queued', 'merged')) counts
-$$;
+create function backlog_of(p_project text) returns jsonb language plpgsql stable as $$
+begin
+  return (
+    select jsonb_build_object(
+             'landed', (select count(*) from changesets
+                         where tenant_id = caller_tenant() and project = p_project
+                           and position > project_position(p_project) - 64 and created_at > oldest.created_at),
+             'waited_s', (select coalesce(extract(epoch from now() - min(queued_at)), 0) from branches
+                           where tenant_id = caller_tenant() and project = p_project and state = 'queued'),
+             'finished', finished, 'merging', merging)
+      from (select created_at from check_runs
+             where tenant_id = caller_tenant() and project = p_project and finished_at is null and state = 'queued' and not for_queue
+               and name in (select unnest(checks) from runners join project_rules using (tenant_id, project)
+                             where tenant_id = caller_tenant() and project = p_project and alive_until > now()
+                               and checks && required_checks)
+             order by run_id limit 1) oldest,
+           (select count(*) as finished, count(distinct b.store) as merging
+              from (select source from check_runs
+                     where tenant_id = caller_tenant() and project = p_project and finished_at is not null and key_id is not null
+                     order by run_id desc limit 8) lately
+              left join branches b on b.store = lately.source and b.state in ('queued', 'merged')) counts);
+end $$;
 
 -- Null if there is nothing to do. src/store/batches.ts describes the fields.
 create function load_queue(p_project text) returns jsonb language plpgsql stable

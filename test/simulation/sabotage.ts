@@ -66,7 +66,7 @@ export const SABOTAGE = {
     ${loosen("one_changeset_per_position")}`,
   "position-check": rewrite("state_has_moved", "if p_changeset \\? 'seen_position'", "if false"),
   "push-revs": rewrite("landings_of", "problem is not null", "false"),
-  "push-lists": rewrite("lacks_a_list", "RETURN .*", "return false"),
+  "push-lists": rewrite("lacks_a_list", "return exists.*?null\\);", "return false;"),
   "binary-present":
     rewrite("lacking_contents", "when after ->> 'pointer' like 'binary %'", "when false") + WITHOUT_CHUNK_KEYS,
   "binary-kept": rewrite("chunk_is_used", "return exists", "return false and exists") + WITHOUT_CHUNK_KEYS,
@@ -81,7 +81,7 @@ export const SABOTAGE = {
     "begin perform land_member(v_member); exception when sqlstate 'PD000' then return 'refused'; end;",
   ),
   // In the mirrored project it would only stall the queue.
-  "batch-main": rewrite("main_has_left", "RETURN ", "return (batch).project <> 'gated' and "),
+  "batch-main": rewrite("main_has_left", "return ", "return (batch).project <> 'gated' and "),
   "batch-members": rewrite("member_stands", "b.state = 'queued'|\\(b.position, [^)]*\\) = \\([^)]*\\)", "not b.closed"),
   "wake-queue": rewrite(
     "claim_run",
