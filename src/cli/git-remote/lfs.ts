@@ -2,11 +2,11 @@
 
 import { once } from "node:events";
 import { existsSync } from "node:fs";
-import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
+import type { IncomingMessage, ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
-import { z } from "zod";
+import * as z from "zod";
 import { decodeJson } from "../../core/json/read.ts";
 import { git, gitSearch, tryGit } from "../git/run.ts";
 import { gitLine, gitLines } from "./objects.ts";
@@ -32,6 +32,8 @@ export async function declineLfsUploads(nameOrUrl: string, cleanup: AsyncDisposa
   );
   if (chosen.some((url) => url !== "" && !url.includes(OWN_PATH))) return;
 
+  // Only now, since importing it loads WebSocket and much else.
+  const { createServer } = await import("node:http");
   const server = cleanup.use(createServer(answerBatch).listen(0, "127.0.0.1"));
   await once(server, "listening");
   const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}${OWN_PATH}`;

@@ -1,11 +1,13 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import pRetry from "p-retry";
-import { z } from "zod";
+import * as z from "zod";
 import { decodeJson } from "../../core/json/read.ts";
-import { hasCode, Refusal } from "../terminal/errors.ts";
+import { Refusal } from "../terminal/errors.ts";
 import type { Endpoint } from "./endpoint.ts";
+import { exchange } from "./exchange.ts";
 
 const LONGEST_WAIT_MS = 60_000;
+const LASTING_FAULTS = /^(ECONNREFUSED|ENOTFOUND)$|CERT/;
 const GATEWAY_FAILURES = [502, 503, 504];
 
 export const failureSchema = z.looseObject({ status: z.string(), code: z.string(), failure_detail: z.string() });
@@ -45,28 +47,26 @@ export async function requestOnce(
   path: string,
   { body, method = body ? "POST" : "GET", repeatable = true, signal }: RequestOptions,
 ): Promise<Buffer> {
-  const unreachable = (error: Error): never => {
-    const cause = (error.cause ?? error) as NodeJS.ErrnoException;
+  const unreachable = (cause: NodeJS.ErrnoException): never => {
     const message = `Cannot reach ${new URL(url).origin} (${cause.code ?? cause.message}). Is the service running?`;
     const failure = new Error(message, { cause });
-    throw repeatable && !hasCode(cause, "ECONNREFUSED", "ENOTFOUND") ? passing(failure) : failure;
+    throw repeatable && !LASTING_FAULTS.test(cause.code ?? "") ? passing(failure) : failure;
   };
-  const bytes = body instanceof Uint8Array ? (body as Uint8Array<ArrayBuffer>) : undefined;
+  const bytes = body instanceof Uint8Array ? body : undefined;
   const headers = {
     authorization: `Bearer ${token}`,
     "content-type": `application/${bytes ? "octet-stream" : "json"}`,
   };
-  const init = { method, headers, body: bytes ?? JSON.stringify(body), signal };
-  const response = await fetch(url + path, init).catch(unreachable);
-  const reply = Buffer.from(await response.arrayBuffer().catch(unreachable));
-  if (response.ok) return reply;
+  const sent = bytes ?? JSON.stringify(body);
+  const response = await exchange(url + path, { method, headers, signal }, sent).catch(unreachable);
+  if (response.status < 300) return response.body;
 
-  const refusal = decodeJson(failureSchema, reply.toString());
+  const refusal = decodeJson(failureSchema, response.body.toString());
   const failure = refusal
     ? new Refusal(refusal)
     : new Error(`${url}${path} answered ${response.status}. Check the URL.`);
   const mayPass = response.status === 429 || (repeatable && GATEWAY_FAILURES.includes(response.status));
-  throw mayPass ? passing(failure, Number(response.headers.get("retry-after")) * 1000 || 0) : failure;
+  throw mayPass ? passing(failure, Number(response.headers["retry-after"]) * 1000 || 0) : failure;
 }
 
 export function parseReply<Reply>(schema: z.ZodType<Reply>, text: string): Reply {
