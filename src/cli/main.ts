@@ -1,20 +1,25 @@
 import { Command, CommanderError } from "commander";
 import manifest from "../../package.json" with { type: "json" };
-import { adminCommand } from "./commands/admin/admin.ts";
-import { branchCommand } from "./commands/branch.ts";
-import { connectCommand } from "./commands/connect.ts";
-import { diffCommand } from "./commands/diff.ts";
-import { gitRemoteCommand } from "./commands/git-remote.ts";
-import { logCommand, showCommand } from "./commands/log.ts";
-import { mirrorCommand } from "./commands/mirror.ts";
-import { revertCommand } from "./commands/revert.ts";
-import { runnerCommand } from "./commands/runner.ts";
-import { serveCommand } from "./commands/serve.ts";
-import { pullCommand, pushCommand } from "./commands/sync.ts";
-import { upCommand } from "./commands/up.ts";
-import { verifyCommand } from "./commands/verify.ts";
 import { hasCode, Refusal } from "./terminal/errors.ts";
 import { EXIT, printNote, printResult } from "./terminal/output.ts";
+
+const COMMANDS = new Map<string, () => Promise<Command>>([
+  ["up", async () => (await import("./commands/up.ts")).upCommand],
+  ["connect", async () => (await import("./commands/connect.ts")).connectCommand],
+  ["serve", async () => (await import("./commands/serve.ts")).serveCommand],
+  ["push", async () => (await import("./commands/sync.ts")).pushCommand],
+  ["pull", async () => (await import("./commands/sync.ts")).pullCommand],
+  ["diff", async () => (await import("./commands/diff.ts")).diffCommand],
+  ["log", async () => (await import("./commands/log.ts")).logCommand],
+  ["show", async () => (await import("./commands/log.ts")).showCommand],
+  ["revert", async () => (await import("./commands/revert.ts")).revertCommand],
+  ["branch", async () => (await import("./commands/branch.ts")).branchCommand],
+  ["verify", async () => (await import("./commands/verify.ts")).verifyCommand],
+  ["runner", async () => (await import("./commands/runner.ts")).runnerCommand],
+  ["mirror", async () => (await import("./commands/mirror.ts")).mirrorCommand],
+  ["admin", async () => (await import("./commands/admin/admin.ts")).adminCommand],
+  ["git-remote", async () => (await import("./commands/git-remote.ts")).gitRemoteCommand],
+]);
 
 const program = new Command("patchdiff")
   .description("Get a repository into PatchDIFF, and the agents' work back out.")
@@ -23,25 +28,12 @@ const program = new Command("patchdiff")
     "after",
     "\nExit codes: 0 done; 1 conflicts, or history that fails verification; 2 the command could not do its work.",
   );
-for (const command of [
-  upCommand,
-  connectCommand,
-  serveCommand,
-  pushCommand,
-  pullCommand,
-  diffCommand,
-  logCommand,
-  showCommand,
-  revertCommand,
-  branchCommand,
-  verifyCommand,
-  runnerCommand,
-  mirrorCommand,
-  adminCommand,
-]) {
-  program.addCommand(command);
+// Only the help, and a mistyped name, need all of them.
+const named = COMMANDS.get(process.argv[2] ?? "");
+for (const load of named ? [named] : COMMANDS.values()) {
+  const command = await load();
+  program.addCommand(command, { hidden: command.name() === "git-remote" });
 }
-program.addCommand(gitRemoteCommand, { hidden: true });
 throwOnMisuse(program);
 
 // A reader such as `head` may leave early.
