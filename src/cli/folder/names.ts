@@ -13,11 +13,13 @@ function isReserved(name: string): boolean {
 }
 
 function hasReservedName(path: string): boolean {
-  return path.split("/").some(isReserved);
+  // An odd spelling needs a tilde, or a character beyond ASCII. Most paths have neither.
+  return /[^ -}]|\.git|\.patchdiff/i.test(path) && path.split("/").some(isReserved);
 }
 
 export function hasOverlongName(path: string): boolean {
-  return path.split("/").some((name) => Buffer.byteLength(name) > MAX_NAME_BYTES);
+  const isOverlong = (name: string): boolean => Buffer.byteLength(name) > MAX_NAME_BYTES;
+  return isOverlong(path) && path.split("/").some(isOverlong);
 }
 
 /** Why a local path cannot go to the service. */

@@ -37,7 +37,7 @@ async function formOf(
   if (mode === MODES.submodule) return storedSubmodule(id);
   const executable = mode === MODES.executable;
   if (bytes <= MAX_TEXT_FILE_BYTES) {
-    const content = Buffer.concat(await Array.fromAsync(blobs.blob()));
+    const content = await blobs.wholeBlob();
     return mode === MODES.link ? storedLink(content) : storedFile(content, executable);
   }
   const hashes = await Array.fromAsync(blobs.blob(), (chunk) => sha256(chunk));

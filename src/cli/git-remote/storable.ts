@@ -38,15 +38,17 @@ export interface SortedChanges {
 }
 
 export function sortOut(changes: TreeChange[], prefix: string | null, repo = "."): SortedChanges {
+  const names = changes.flatMap(({ name, from }) => (from ? [from, name] : [name]));
+  const pathProblems = new Map(names.map((name) => [name, pathProblemOf(name, prefix)]));
   const blobOf = (name: Buffer, entry: TreeEntry | undefined): string[] =>
-    entry && entry.mode !== MODES.submodule && !pathProblemOf(name, prefix) ? [entry.id] : [];
+    entry && entry.mode !== MODES.submodule && !pathProblems.get(name) ? [entry.id] : [];
   const sizes = blobSizes(
     changes.flatMap(({ name, from = name, before, after }) => [...blobOf(from, before), ...blobOf(name, after)]),
     repo,
   );
   const sizeOf = (entry: TreeEntry | undefined): number => (entry && sizes.get(entry.id)) || 0;
   const problemOf = (name: Buffer, entry: TreeEntry | undefined): string | undefined =>
-    entry && (pathProblemOf(name, prefix) ?? sizeProblemOf(entry, sizeOf(entry)));
+    entry && (pathProblems.get(name) ?? sizeProblemOf(entry, sizeOf(entry)));
 
   const sorted: SortedChanges = { held: [], skipped: [], uncovered: [] };
   for (const change of changes) {

@@ -17,6 +17,8 @@ export interface StoredForm {
 /** With CRLF, a text's bytes can be twice what is stored. A larger file is surely a binary. */
 export const MAX_TEXT_FILE_BYTES = 2 * LIMITS.targetBytes;
 
+const [LF, CR] = [0x0a, 0x0d];
+
 export function storedFile(bytes: Buffer, executable: boolean): StoredForm {
   const text = storedText(bytes, executable);
   if (text) return text;
@@ -31,11 +33,11 @@ export function storedFile(bytes: Buffer, executable: boolean): StoredForm {
 function storedText(bytes: Buffer, executable: boolean): StoredForm | undefined {
   if (bytes.length > MAX_TEXT_FILE_BYTES || bytes.includes(0) || !isUtf8(bytes)) return undefined;
   // As Latin-1, since only the endings matter and no byte of another character looks like one.
-  const raw = bytes.includes("\r") ? bytes.toString("latin1") : undefined;
+  const raw = bytes.includes(CR) ? bytes.toString("latin1") : undefined;
   const content = raw === undefined ? bytes : Buffer.from(canonicalText(raw), "latin1");
   if (content.length > LIMITS.targetBytes) return undefined;
   const hash = sha256(content);
-  const endings = exactEndings(raw ?? (bytes.includes("\n") ? "\n" : ""));
+  const endings = exactEndings(raw ?? (bytes.includes(LF) ? "\n" : ""));
   if ((endings.odd_endings?.length ?? 0) > LIMITS.oddEndingsChars) return undefined;
   return { entry: { hash, executable, ...endings }, chunks: new Map([[hash, content]]) };
 }

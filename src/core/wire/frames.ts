@@ -5,13 +5,14 @@ import { Buffer } from "node:buffer";
 const FRAME_HEAD_BYTES = 4;
 
 export function framed(chunks: Uint8Array[]): Buffer<ArrayBuffer> {
-  return Buffer.concat(
-    chunks.flatMap((chunk) => {
-      const head = Buffer.alloc(FRAME_HEAD_BYTES);
-      head.writeUInt32BE(chunk.length);
-      return [head, chunk];
-    }),
-  );
+  const body = Buffer.alloc(chunks.reduce((sum, { length }) => sum + FRAME_HEAD_BYTES + length, 0));
+  let at = 0;
+  for (const chunk of chunks) {
+    at = body.writeUInt32BE(chunk.length, at);
+    body.set(chunk, at);
+    at += chunk.length;
+  }
+  return body;
 }
 
 /** Undefined if the body ends within a frame. It stops at `most`, since an empty chunk takes far more than its four bytes. */
