@@ -9,10 +9,10 @@ create function short_hash(name text) returns integer language sql stable
 create function note_folders() returns trigger language plpgsql security definer set search_path = public, pg_temp as $$
 begin
   insert into folder_changes
-  select tenant_id, short_hash(folder), short_hash(project), changeset_sequence
-    from (select distinct tenant_id, project, changeset_sequence, folders_down_to as folder
-            from (select distinct tenant_id, project, changeset_sequence, parent_of(path) as parent from named) parents,
-                 folders_down_to(parent)) folders
+  select tenant_id, short_hash(folder), project_hash, changeset_sequence
+    from (select tenant_id, short_hash(project) as project_hash, changeset_sequence, array_agg(distinct parent_of(path)) as parents
+            from named group by tenant_id, project, changeset_sequence) changeset,
+         lateral (select distinct folder from unnest(parents) parent, folders_down_to(parent) folder) folders
       on conflict do nothing;
   return null;
 end $$;
