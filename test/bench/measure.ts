@@ -1,4 +1,6 @@
 import assert from "node:assert/strict";
+import { cpus } from "node:os";
+import { setTimeout as sleep } from "node:timers/promises";
 import type { Json } from "../support/mcp-client.ts";
 import { type Service, startService } from "../support/service.ts";
 import { sized, TINY } from "./size.ts";
@@ -15,6 +17,17 @@ export async function timed(work: () => unknown) {
   const start = performance.now();
   await work();
   return performance.now() - start;
+}
+
+/** For work whose contender goes on working after it has answered, and would slow whatever is timed next. */
+export async function timedAtRest(work: () => unknown) {
+  const idleMs = () => cpus().reduce((sum, { times }) => sum + times.idle, 0) / cpus().length;
+  for (let tries = sized(100, 0), isBusy = true; isBusy && tries > 0; tries--) {
+    const before = idleMs();
+    await sleep(300);
+    isBusy = idleMs() - before < 270;
+  }
+  return timed(work);
 }
 
 /** The median milliseconds of each contender. They take turns, so that a drifting machine treats all alike. */

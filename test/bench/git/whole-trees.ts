@@ -7,7 +7,7 @@ import { LIMITS } from "../../../src/core/limits.ts";
 import { isCommit } from "../../service/project/support.ts";
 import { startGitea } from "../../support/gitea.ts";
 import type { Json } from "../../support/mcp-client.ts";
-import { atMost, type Benchmark, median, ms, type Row, succeeded, timed } from "../measure.ts";
+import { atMost, type Benchmark, median, ms, type Row, succeeded, timed, timedAtRest } from "../measure.ts";
 import { sized } from "../size.ts";
 import { MB } from "../workload.ts";
 import { filled, pathOf, tipOf, type Workbench, withWorkbench } from "./workbench.ts";
@@ -56,9 +56,9 @@ const gitFirstPush: Benchmark = (serverUrl, repositories) =>
       const [own, other]: number[][] = [[], []];
       for (let round = 0; round < sized(5, 1); round++) {
         const name = `p${index}-${round}`;
-        own.push(await timed(() => run(`git push patchdiff::${bench.service.url}/${name} main`)));
+        own.push(await timedAtRest(() => run(`git push patchdiff::${bench.service.url}/${name} main`)));
         const url = await onGitea?.createRepository(name);
-        if (url) other.push(await timed(() => run(`git push ${url} main`)));
+        if (url) other.push(await timedAtRest(() => run(`git push ${url} main`)));
       }
       const [measure, time, rival] = [`The first push of ${upstream}`, median(own), median(other)];
       rows.push(
