@@ -18,6 +18,8 @@ const common = {
   hookTimeout: 120_000,
   isolate: false,
   fsModuleCache: true,
+  // Large replies would otherwise start one collection after another.
+  execArgv: ["--initial-old-space-size=512", "--min-semi-space-size=16"],
 };
 
 // Some tests import the app in Node, to list its routes or to call one. These modules load only in workerd.
@@ -31,8 +33,8 @@ const withoutWorkerd = {
 
 export default defineConfig({
   test: {
-    // The default leaves one core idle, though most tests spend their time waiting for a server.
-    maxWorkers: availableParallelism(),
+    // One more than the cores, since many tests wait for a timer or for a process to start.
+    maxWorkers: availableParallelism() + 1,
     projects: [
       { test: { ...common, name: "unit", include: unitTests, exclude: mockingTests } },
       { test: { ...common, name: "mocking", include: mockingTests, isolate: true } },
