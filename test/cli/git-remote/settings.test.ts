@@ -49,7 +49,7 @@ test("a branch may have any name in UTF-8, and its source be any name of a commi
   expect(await home.refused("push patchdiff v1:refs/heads/tagged")).toContain("takes only a commit");
   appendFileSync(home.at(".git/config"), '[remote "patchdiff"]\npush = main:refs/heads/caf\xe9\n', "latin1");
   expect(await home.refused("push patchdiff")).toContain("only names in UTF-8");
-  expect(await clone.git("ls-remote --heads origin")).not.toMatch(/tagged|caf/);
+  expect(await clone.git("ls-remote --heads origin")).not.toMatch(/heads\/(tagged|caf)/);
   expect((await home.run("push -q --atomic patchdiff main v1")).stderr).toContain("left out 1 tag");
 });
 
