@@ -2,11 +2,13 @@
 create function caller_setting(setting text) returns text language sql stable
   return nullif(current_setting('patchdiff.' || setting, true), '');
 
+-- These two spell it out: every policy has them, and the planner inlines each call anew for each table that it meets.
 create function caller_tenant() returns uuid language sql stable
-  return caller_setting('tenant_id')::uuid;
+  return nullif(current_setting('patchdiff.tenant_id', true), '')::uuid;
 
 create function caller_is_scoped() returns boolean language sql stable
-  return coalesce(caller_setting('project'), caller_setting('path_prefix')) is not null;
+  return coalesce(nullif(current_setting('patchdiff.project', true), ''),
+                  nullif(current_setting('patchdiff.path_prefix', true), '')) is not null;
 
 create function caller_reaches(project text, path text) returns boolean language sql stable
   return not caller_is_scoped() or (
