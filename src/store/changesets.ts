@@ -159,18 +159,22 @@ const FILES_OF_CHANGESET = `
   -- A target without a project has one event, and no count of them.
   left join lateral (select *, changeset_id = f.changeset_id as is_own from visible_path_events e
                       where e.target_file_id = f.target_file_id and event_index = coalesce(f.path_event_count, 1) - 1 limit 1) e on true
- where f.changeset_id = c.changeset_id and c.status = 'accepted' and ($3::uuid[] is null or f.target_file_id = any ($3))
-   and ($2::text is null or is_within(f.path, $2) or is_within(t.path, $2) or is_own and is_within(before ->> 'path', $2))`;
+ where f.changeset_id = c.changeset_id and c.status = 'accepted'`;
+
+const IS_SELECTED = `($5::uuid[] is null or f.target_file_id = any ($5))
+  and ($4::text is null or is_within(f.path, $4) or is_within(t.path, $4) or is_own and is_within(before ->> 'path', $4))`;
 
 export function findChangesets(db: Db, ids: string[], filter: FileFilter = {}): Promise<DetailedChangeset[]> {
   const { path, targetIds, skip = 0, limit = MOST_FILES } = filter;
+  const isAll = path === undefined && targetIds === undefined;
+  const selected = isAll ? FILES_OF_CHANGESET : `${FILES_OF_CHANGESET} and ${IS_SELECTED}`;
+  // Planning takes three times as long as running. With the parameters hidden in subqueries, a plan can be kept.
   return db.query(
     detailed,
     `select changeset_id, changeset_sequence, position, intent, key_name, git_author, command, merged_branch, merged_by, tool,
             created_at, erased, project, status, code, whole, file_count,
             (select name from branches where store = c.project) as branch,
-            case when $2::text is null and $3::uuid[] is null then file_count
-                 else (select count(*)::integer ${FILES_OF_CHANGESET}) end as selected_count,
+            ${isAll ? "file_count" : `(select count(*)::integer ${selected})`} as selected_count,
             (select coalesce(json_agg(file), '[]') from (
               select f.path, f.target_file_id, f.version, f.content_hash as hash, t.bytes, t.path as current_path, f.withheld,
                      case when is_own then before ->> 'path' end as before_path,
@@ -179,10 +183,10 @@ export function findChangesets(db: Db, ids: string[], filter: FileFilter = {}): 
                      coalesce(is_own and after -> 'deleted' = 'false' and before -> 'deleted' is distinct from 'false', false) as appeared,
                      coalesce((select l.changeset_id = f.changeset_id from append_only_pdcp_logs l
                                 where l.target_file_id = f.target_file_id and l.after_version = f.version), false) as edited
-                ${FILES_OF_CHANGESET} order by ordinal offset $4 limit $5) file) as files
+                ${selected} order by ordinal offset (select $2::integer) limit (select $3::integer)) file) as files
        from visible_changesets c
-      where changeset_id = any ($1::uuid[])`,
-    [asUuids(ids), path, targetIds, skip, limit],
+      where changeset_id = any (array(select unnest($1::uuid[])))`,
+    [asUuids(ids), skip, limit, ...(isAll ? [] : [path, targetIds])],
   );
 }
 
