@@ -185,7 +185,7 @@ export function findChangesets(db: Db, ids: string[], filter: FileFilter = {}): 
                                 where l.target_file_id = f.target_file_id and l.after_version = f.version), false) as edited
                 ${selected} order by ordinal offset (select $2::integer) limit (select $3::integer)) file) as files
        from visible_changesets c
-      where changeset_id = any (array(select unnest($1::uuid[])))`,
+      where changeset_id = any ((select $1::uuid[])::uuid[])`,
     [asUuids(ids), skip, limit, ...(isAll ? [] : [path, targetIds])],
   );
 }
