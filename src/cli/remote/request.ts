@@ -55,6 +55,8 @@ export async function requestOnce(
   const bytes = body instanceof Uint8Array ? body : undefined;
   const headers = {
     authorization: `Bearer ${token}`,
+    // Cloudflare may challenge a client that has none.
+    "user-agent": "patchdiff",
     "content-type": `application/${bytes ? "octet-stream" : "json"}`,
   };
   const sent = bytes ?? JSON.stringify(body);
