@@ -2,7 +2,7 @@
 create function caller_setting(setting text) returns text language sql stable
   return nullif(current_setting('patchdiff.' || setting, true), '');
 
--- These two spell it out: every policy has them, and the planner inlines each call anew for each table that it meets.
+-- These two do not call caller_setting. Every policy has them, and the planner would inline it again for each table.
 create function caller_tenant() returns uuid language sql stable
   return nullif(current_setting('patchdiff.tenant_id', true), '')::uuid;
 

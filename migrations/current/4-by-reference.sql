@@ -68,7 +68,8 @@ returns table (target_file_id uuid, path text) language sql stable as $$
   select target_file_id, placement ->> 'path' from files_between(p_source, p_sequence, p_low, p_high) where p_sequence is not null
 $$;
 
--- A first push need not look for each of its paths. For a key with a folder, this would read all the files outside it.
+-- So that a first push need not look up each of its paths. Always false for a key with a path prefix, since
+-- Postgres might have to pass over most of the project to find a file that it sees.
 create function is_empty_main(p_source text) returns boolean language plpgsql stable as $$
 begin
   if is_store(p_source) or caller_setting('path_prefix') is not null then

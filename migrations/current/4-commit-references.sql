@@ -43,6 +43,7 @@ begin
 end $$;
 
 -- Makes the targets that are created or, given `p_copies`, copied from main. A copy starts as main's changeset left it.
+-- To memoize `sound_text`, Postgres would hash and copy each text once more.
 create function import_landings(p_source text, p_changeset_id uuid, p_files landing[], p_copies boolean) returns void
 language plpgsql set enable_memoize = off as $$
 begin
