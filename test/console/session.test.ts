@@ -164,8 +164,8 @@ browserTest("a link to a line opens there after signing in, and Back after signi
     await page.waitForLoadState();
     await page.getByRole("button", { name: "Sign out" }).click();
     await page.getByLabel("API key").waitFor();
-    // Playwright's own goBack waits for a load, which a cached page never has.
-    await page.evaluate("history.back()");
+    // Playwright's own goBack waits for a load, which a cached page never has. The page may go before it has replied.
+    await page.evaluate("history.back()").catch((error) => expect(error.message).toContain("context was destroyed"));
     const shown = () => page.evaluate("[location.href, document.querySelector('h1')?.textContent]").catch(String);
     await expect.poll(shown, { timeout: 10_000 }).toEqual([address + fragment, "Sign in"]);
   }

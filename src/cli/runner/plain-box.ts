@@ -13,11 +13,13 @@ const DRAIN_MS = 2000;
 
 /**
  * Runs the command in $1. Descriptor 3 leads to the runner, and carries the exit code. If it closes, the runner was
- * killed, and the first job ends the process group in its place. `cat` gives the command a real pipe.
+ * killed, and the first job ends the process group in its place. `cat` gives the command a real pipe. It must ignore
+ * TERM from its birth: a quick command can end, and its group be signalled, before `cat` has run at all.
  */
 const SUPERVISOR = `
+trap '' TERM
 (read -r _ <&3; kill -KILL 0) >/dev/null 2>&1 &
-(/bin/sh -c "$@" 3>&-; echo $? >&3) 2>&1 | (trap '' TERM; exec cat)`;
+(trap - TERM; /bin/sh -c "$@" 3>&-; echo $? >&3) 2>&1 | cat`;
 
 /** For --no-sandbox: a fresh copy, and a process group. It protects nothing from the command. */
 export class PlainBox implements Box {
