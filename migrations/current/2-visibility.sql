@@ -29,8 +29,7 @@ begin
   if not found then
     return 0;
   end if;
-  v_last_inside := (select version - 1 from target_snapshots
-                     where target_file_id = p_target_file_id and closed_editing_cycle_id is null);
+  v_last_inside := (select version - 1 from import_of(p_target_file_id));
   for v_event in
     select event_index, changeset_id, caller_reaches(v_target.project, after ->> 'path') as reached,
            (after -> 'deleted')::boolean as deleted

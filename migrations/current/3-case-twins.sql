@@ -1,6 +1,6 @@
 -- Live paths that may differ from one of these only in letter case or Unicode normalisation. For a branch, those of
 -- main today count too, since that is where its files will go. Row-level security would keep this from its index.
--- The hash must be spelt exactly as in that index, which migration 017 makes.
+-- The hash must be spelt exactly as in that index, which migration 037 makes.
 create function path_twins(p_project text, p_paths text[]) returns setof text
 language plpgsql stable security definer set search_path = public, pg_temp set enable_seqscan = off as $$
 begin
@@ -9,8 +9,8 @@ begin
     from unnest(p_paths) wanted, (select p_project union select main_of(p_project)) searched (name),
          lateral (
            select t.path from cloud_target_files t
-            where hashtext(project || ' ' || regexp_replace(lower(normalize(path, nfd)),
-                    '[\u0080-\u02FF\u0370-\u058F\u10A0-\u10FF\u1C80-\u1FFF\uFF21-\uFF5A]', '?', 'g'))
+            where hashtext(project || ' ' || case when length(path) = octet_length(path) then lower(path) else regexp_replace(
+                    lower(normalize(path, nfd)), '[\u0080-\u02FF\u0370-\u058F\u10A0-\u10FF\u1C80-\u1FFF\uFF21-\uFF5A]', '?', 'g') end)
                 = hashtext(searched.name || ' ' || regexp_replace(lower(normalize(wanted collate "C", nfd)),
                     '[\u0080-\u02FF\u0370-\u058F\u10A0-\u10FF\u1C80-\u1FFF\uFF21-\uFF5A]', '?', 'g'))
               and not deleted and path <> ''

@@ -51,6 +51,11 @@ create trigger note_chunk_uses after insert or update of pointer, version on clo
 create function upload_chunks(p_project text, p_body bytea, p_frames jsonb) returns void
 language plpgsql security definer set search_path = public, pg_temp set enable_seqscan = off as $$
 begin
+  -- As a foreign key would, but once: the tenant's erasure either waits for these chunks, or has left no tenant.
+  perform from tenants where tenant_id = caller_tenant() for key share;
+  if not found then
+    raise 'the key is revoked or expired' using errcode = 'PD401';
+  end if;
   with uploaded as materialized (
     select distinct on (1) encode(sha256(content), 'hex') as hash, is_text, content
       from jsonb_to_recordset(p_frames) f (start integer, size integer, is_text boolean),

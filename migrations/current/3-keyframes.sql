@@ -23,6 +23,29 @@ end $$;
 create trigger keep_due_keyframe before update of version on cloud_target_files
   for each row when (new.version > old.version) execute function keep_due_keyframe();
 
+-- Most pushed files are never edited, so one has no snapshot until its first text is about to go.
+create function keep_import() returns trigger language plpgsql security definer set search_path = public, pg_temp as $$
+begin
+  insert into target_snapshots (tenant_id, target_file_id, version, content_hash, content)
+  values (old.tenant_id, old.target_file_id, 0, old.current_hash, old.current_content) on conflict do nothing;
+  return new;
+end $$;
+
+create trigger keep_import before update of version on cloud_target_files
+  for each row when (old.version = 0 and new.version > 0) execute function keep_import();
+
+-- The text from which replay starts. Without a snapshot it is the head, and the hash is the one that its changeset logged.
+create function import_of(p_target_file_id uuid) returns table (version integer, content_hash text, content text)
+language sql stable as $$
+  select version, content_hash, content from target_snapshots
+   where target_file_id = p_target_file_id and closed_editing_cycle_id is null
+  union all
+  select 0, (select content_hash from changeset_files where target_file_id = p_target_file_id order by changeset_sequence limit 1),
+         current_content
+    from cloud_target_files where target_file_id = p_target_file_id and version = 0
+  limit 1
+$$;
+
 -- A version's hash, and the changeset that made it unless it is the import. No row if the target has no such version.
 create function version_of(p_target_file_id uuid, p_version integer) returns table (hash text, changeset_id uuid)
 language sql stable as $$

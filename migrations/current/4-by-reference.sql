@@ -192,12 +192,14 @@ begin
       from (select min(wanted) as wanted, parent_of(wanted) as parent from unnest(p_taken) wanted group by 2) parents,
            folders_down_to(parent) folder
   )
-  select min(wanted) from claims group by name
-  having count(*) > 1 and bool_or(is_file)
-      or not v_is_empty and (
-           exists (select from live_between(p_source, p_sequence, name, name || chr(1)) where path not in (select unnest(p_left)))
-           or bool_or(is_file) and exists (
-             select from live_between(p_source, p_sequence, name || '/', name || '0') where path not in (select unnest(p_left))));
+  -- In this order, all that lies at or under a path follows it at once.
+  select wanted from (select wanted, lead(wanted) over (order by (wanted || '/') collate "C") as next from unnest(p_taken) wanted) sorted
+   where is_within(next, wanted)
+  union
+  select min(wanted) from claims where not v_is_empty group by name
+  having exists (select from live_between(p_source, p_sequence, name, name || chr(1)) where path not in (select unnest(p_left)))
+      or bool_or(is_file) and exists (
+           select from live_between(p_source, p_sequence, name || '/', name || '0') where path not in (select unnest(p_left)));
   perform set_config('patchdiff.path_prefix', v_prefix, true);
 end $$;
 

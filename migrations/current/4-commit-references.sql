@@ -61,11 +61,12 @@ begin
            p (path text, deleted boolean, executable boolean, line_endings text, export_ending text, odd_endings text, pointer text),
          text_at_hand(p_source, first.hash, p.pointer, first.id, coalesce(f.version, source_version)) held,
          lateral (select sound_text(held.content, first.hash) as content offset 0) sound;
-  -- From the table, where the text is compressed already.
+  -- From the table, where the text is compressed already. A file at version 0 gets its snapshot from `keep_import`.
   insert into target_snapshots (tenant_id, target_file_id, version, content_hash, content)
   select t.* from unnest(p_files) f,
          lateral (select tenant_id, target_file_id, version, current_hash, current_content from cloud_target_files
-                   where target_file_id = f.target_file_id limit 1) t;
+                   where target_file_id = f.target_file_id limit 1) t
+   where f.version > 0;
   insert into path_events (tenant_id, target_file_id, event_index, changeset_id, after)
   select caller_tenant(), target_file_id, 0, coalesce(left_by, p_changeset_id), coalesce(before, after) from unnest(p_files);
 end $$;

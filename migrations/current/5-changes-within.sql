@@ -10,9 +10,11 @@ create function note_folders() returns trigger language plpgsql security definer
 begin
   insert into folder_changes
   select tenant_id, short_hash(folder), project_hash, changeset_sequence
-    from (select tenant_id, short_hash(project) as project_hash, changeset_sequence, array_agg(distinct parent_of(path)) as parents
+    from (select tenant_id, short_hash(project) as project_hash, changeset_sequence, array_agg(path) as paths
             from named group by tenant_id, project, changeset_sequence) changeset,
-         lateral (select distinct folder from unnest(parents) parent, folders_down_to(parent) folder) folders
+         lateral (with recursive above (folder) as (
+                    select parent_of(path) from unnest(paths) path union select parent_of(folder) from above where folder <> '')
+                  select folder from above where folder <> '') folders
       on conflict do nothing;
   return null;
 end $$;

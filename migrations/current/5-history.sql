@@ -108,9 +108,8 @@ create function changeset_size(p_changeset_id uuid) returns numeric language sql
   select coalesce(sum(coalesce(
            (select octet_length(splices) from append_only_pdcp_logs l
              where l.target_file_id = f.target_file_id and l.after_version = f.version and l.changeset_id = f.changeset_id),
-           (select octet_length(content) from target_snapshots s join path_events e using (target_file_id)
-             where s.target_file_id = f.target_file_id and s.closed_editing_cycle_id is null
-               and e.event_index = 0 and e.changeset_id = f.changeset_id),
+           (select octet_length(content) from path_events e, import_of(e.target_file_id)
+             where e.target_file_id = f.target_file_id and e.event_index = 0 and e.changeset_id = f.changeset_id),
            40)), 0)
     from changeset_files f where changeset_id = p_changeset_id
 $$;

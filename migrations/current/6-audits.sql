@@ -44,8 +44,7 @@ $$;
 create function audit_weight(p_target_file_id uuid) returns bigint language plpgsql stable as $$
 begin
   return coalesce((select octet_length(current_content) from cloud_target_files where target_file_id = p_target_file_id), 0)
-       + coalesce((select max(octet_length(content)) from target_snapshots
-                    where target_file_id = p_target_file_id and closed_editing_cycle_id is null), 0)
+       + coalesce((select octet_length(content) from import_of(p_target_file_id)), 0)
        -- A record comes with a ledger fact for each of its splices, which outweighs a short splice many times.
        + coalesce((select sum(bytes) from (
            select 1000 + coalesce(octet_length(pdcp_content), 0) + 16 * coalesce(octet_length(splices), 0) as bytes

@@ -85,6 +85,7 @@ declare
                              union select project from project_rules where tenant_id = p_tenant_id and p_target_file_id is null);
   v_ids uuid[];
   v_table text;
+  v_existed boolean;
 begin
   perform set_config('lock_timeout', '20s', true), set_config('patchdiff.erasing', 'on', true), lock_audit_plan();
   -- The commit protocol's order. Each later statement sees all that earlier holders of these locks wrote,
@@ -107,8 +108,12 @@ begin
    order by target_file_id for update;
 
   if p_target_file_id is null then
-    delete from folder_changes where tenant_id = p_tenant_id;
+    -- This waits for all who are writing, so no row can follow the deletes below.
     delete from tenants where tenant_id = p_tenant_id;
+    v_existed := found;
+    delete from cloud_target_files where tenant_id = p_tenant_id;
+    delete from chunks where tenant_id = p_tenant_id;
+    delete from folder_changes where tenant_id = p_tenant_id;
   else
     perform blank_changesets(p_tenant_id, id, v_project) from unnest(v_ids) id;
     perform blank_branches(p_tenant_id, array(
@@ -121,8 +126,9 @@ begin
     delete from check_runs where (tenant_id, project) = (p_tenant_id, v_project);
     perform erase_contents(p_tenant_id, v_project, v_ids) where v_project is not null;
     delete from cloud_target_files where tenant_id = p_tenant_id and target_file_id = any (v_ids);
+    v_existed := found;
   end if;
-  if not found then
+  if not v_existed then
     return null;
   end if;
 

@@ -58,8 +58,7 @@ export async function loadReplayStart(
       cross join (select coalesce((select after_version from append_only_pdcp_logs
                                     where target_file_id = $1 and after_version is not null
                                     order by after_version desc limit 1), 0) as version) logged
-       left join (select version, content_hash, content from target_snapshots
-                   where $2 and target_file_id = $1 and closed_editing_cycle_id is null
+       left join (select version, content_hash, content from import_of($1) where $2
                   union all
                   select version, content_hash, content from replay_checkpoints
                    where target_file_id = $1 and checkpoint_id = $3

@@ -1,2 +1,2 @@
 /** The newest migration. */
-export const SCHEMA_VERSION = 36;
+export const SCHEMA_VERSION = 37;

@@ -94,7 +94,7 @@ export function loadTargetHistories(db: Db, project: string, after: string | und
                     'entries', entries, 'is_last', taken + 1 = cardinality(ids)) as item,
                   json_array_length(entries) >= t.version - start.version as whole
              from cloud_target_files t
-             left join target_snapshots s on s.target_file_id = t.target_file_id and s.closed_editing_cycle_id is null
+             left join import_of(t.target_file_id) s on true
             cross join history_is_withheld(t.target_file_id) withheld
             cross join lateral (select case when withheld then t.version else coalesce(s.version, 0) end as version) start
             cross join history_entries(t.target_file_id, start.version, t.version, $4::integer - bytes) entries

@@ -20,8 +20,8 @@ export type Stored = { targets: StoredTarget[]; changesets: { id: string; by: st
 
 const TARGETS = `
   select target_file_id as id, project, path, deleted, version, current_hash as hash, current_content as text,
-    (select content from target_snapshots s where (s.tenant_id, s.target_file_id) = (t.tenant_id, t.target_file_id)
-        and closed_editing_cycle_id is null) as imported,
+    coalesce((select content from target_snapshots s where (s.tenant_id, s.target_file_id) = (t.tenant_id, t.target_file_id)
+                 and closed_editing_cycle_id is null), case when version = 0 then current_content end) as imported,
     array(select json_build_object('by', intent, 'version', after_version, 'hash', after_hash, 'splices', splices::json)
             from append_only_pdcp_logs l join changesets using (tenant_id, changeset_id)
            where (tenant_id, l.target_file_id) = (t.tenant_id, t.target_file_id) and l.status = 'accepted'

@@ -88,6 +88,11 @@ export function treeChanges(from: string | undefined, to: string, findRenames = 
 
 export function blobSizes(ids: string[], repo = "."): Map<string, number> {
   if (ids.length === 0) return new Map();
-  const sizes = gitLines(["cat-file", "--batch-check=%(objectsize)"], `${ids.join("\n")}\n`, undefined, repo);
+  const sizes = gitLines(
+    ["cat-file", "--batch-check=%(objectsize)", "--buffer"],
+    `${ids.join("\n")}\n`,
+    undefined,
+    repo,
+  );
   return new Map(ids.map((id, index) => [id, Number(sizes[index])]));
 }

@@ -1,8 +1,10 @@
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import { withClient } from "../../../infra/migrate.ts";
+import { framed } from "../../../src/core/wire/frames.ts";
 import type { Json } from "../../support/mcp-client.ts";
 import { auditPass, commit, counter, fullAudit, rowsOf, tablesHolding, targetAt } from "../../support/operations.ts";
 import { type Agent, hasPostgres, useService } from "../../support/service.ts";
+import { stager } from "../../support/staging.ts";
 import { leakSecret, SECRET } from "./leaked-secret.ts";
 
 const service = useService();
@@ -80,13 +82,14 @@ test.each(["history_entries", "finish_audit"])("an erasure just before an audit'
   expect(await tablesHolding(service, agent.tenantId, id)).toEqual(["erasures"]);
 });
 
+const waiting = async () =>
+  (await service.sql("select from pg_stat_activity where datname = current_database() and wait_event_type = 'Lock'"))
+    .length;
+
 test.runIf(hasPostgres)("an erasure waits for a commit that holds the lock, and blanks that one too", async () => {
   const agent = await newAgent();
   const [{ rev }] = (await commit(agent, [{ path: "a.txt", content: "a\n" }])).files;
   const id = await targetAt(service, agent.tenantId, "a.txt");
-  const waiting = async () =>
-    (await service.sql("select from pg_stat_activity where datname = current_database() and wait_event_type = 'Lock'"))
-      .length;
   await withClient(service.databaseUrl as string, async (blocker) => {
     await blocker.query("begin; lock table changeset_files in share mode");
     const committing = commit(agent, [{ path: "a.txt", rev, move_to: SECRET }], { intent: SECRET });
@@ -116,6 +119,31 @@ test("a commit decided before an erasure writes none of its files after it", asy
   expect(await agent.call("commit", { intent: "Late", files: edits })).toMatchObject({ code: "path_not_found" });
   expect((await agent.call("read", { files: [{ path: "b.txt" }] })).files[0].text).toBe("b\n");
   expect(await tablesHolding(service, agent.tenantId, SECRET)).toEqual([]);
+});
+
+test.runIf(hasPostgres).each([
+  ["a loose file", "cloud_target_files", "changeset_files"],
+  ["an upload", "chunks", "chunk_uploads"],
+])("%s that is being written goes with its tenant", async (_what, table, lastTable) => {
+  const agent = await newAgent();
+  await withClient(service.databaseUrl as string, async (blocker) => {
+    // A trigger holds the writer once it has written all its rows.
+    await service.sql(`
+      create function hold() returns trigger language plpgsql as 'begin perform pg_advisory_xact_lock(1); return null; end';
+      create trigger hold after insert on ${lastTable} for each statement execute function hold()`);
+    onTestFinished(async () => void (await service.sql("drop function hold cascade")));
+    await blocker.query("select pg_advisory_lock(1)");
+    const writing =
+      table === "chunks"
+        ? stager(service, agent.key).send("upload", framed([Buffer.from(SECRET)]))
+        : agent.call("initialize_target", { filename: "a.txt", content: SECRET });
+    await expect.poll(waiting, { timeout: 15_000 }).toBe(1);
+    const erasing = erase(agent);
+    await expect.poll(waiting, { timeout: 15_000 }).toBe(2);
+    await blocker.query("select pg_advisory_unlock(1)");
+    expect([(await writing).status, await erasing]).toEqual([table === "chunks" ? 200 : "ok", 204]);
+  });
+  expect(await tablesHolding(service, agent.tenantId, agent.tenantId)).toEqual(["erasures"]);
 });
 
 test("a tenant is erased while its agents are creating files", async () => {

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { sha256 } from "../../../src/core/text/hash.ts";
 import { storedFile, storedLink, storedSubmodule } from "../../../src/core/tree/stored-form.ts";
-import { rowsOf } from "../../support/operations.ts";
+import { fullAudit, rowsOf } from "../../support/operations.ts";
 import { useService } from "../../support/service.ts";
 import { stager } from "../../support/staging.ts";
 import { COMMIT, IMAGE, newProject } from "./support.ts";
@@ -136,6 +136,26 @@ test("an erasure takes chunks and all that is staged, and no push brings them ba
   expect((await push({ notes: "mended\n" })).erased).toEqual([]);
   expect(Object.keys(await tree())).toEqual(["logo", "notes", "other"]);
   expect((await service.admin("DELETE", `/admin/tenants/${agent.tenantId}`)).status).toBeLessThan(300);
+});
+
+test("a pushed text is stored once until it is edited, and the audit finds a forged one before and after", async () => {
+  const { agent, push, fileAt } = await newProject(service);
+  await push({ idle: "a\n", edited: "b\n", forged: "c\n" });
+  const snapshots = () => service.sql("select content from target_snapshots where tenant_id = $1", [agent.tenantId]);
+  expect(await snapshots()).toEqual([]);
+  await push({ edited: "b\nmore\n" });
+  expect(await snapshots()).toEqual([{ content: "b\n" }]);
+
+  const { target_file_id } = await fileAt("forged");
+  await service.sql("update cloud_target_files set current_content = $2, current_hash = $3 where target_file_id = $1", [
+    target_file_id,
+    "x\n",
+    sha256("x\n"),
+  ]);
+  expect((await fullAudit(service)).failed).toMatchObject([{ target_file_id }]);
+  await push({ forged: "x\nmore\n" });
+  expect((await fullAudit(service)).failed).toMatchObject([{ target_file_id }]);
+  await service.admin("DELETE", `/admin/tenants/${agent.tenantId}`);
 });
 
 test("the audit finds a damaged chunk, and sweeps what never landed", async () => {
