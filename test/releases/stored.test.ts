@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { promisify } from "node:util";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { packageRoot } from "../../infra/paths.ts";
+import { built } from "../cli/support.ts";
 import type { Json } from "../support/mcp-client.ts";
 import { createDatabase } from "../support/postgres.ts";
 import { hasPostgres, startService } from "../support/service.ts";
@@ -48,7 +49,7 @@ describe.each(Object.keys(RELEASES))("what release %s stored", (version) => {
 
   test("its history file replays offline", async () => {
     const file = join(fixturesOf(version), "history.ndjson");
-    const report = await runCommand(packageRoot, newFolder(), {}, "verify", "--file", file);
+    const report = await runCommand(built, newFolder(), {}, "verify", "--file", file);
     expect(report).toMatchObject({ exit: 0, status: "ok", project: "default", targets: 7 });
   });
 
@@ -64,7 +65,7 @@ describe.each(Object.keys(RELEASES))("what release %s stored", (version) => {
     });
     afterAll(() => cleanUp.disposeAsync());
     const run = (dir: string, key: string, ...args: string[]): Promise<Json> =>
-      runCommand(packageRoot, dir, { PATCHDIFF_URL: service.url, PATCHDIFF_API_KEY: keys[key] }, ...args);
+      runCommand(built, dir, { PATCHDIFF_URL: service.url, PATCHDIFF_API_KEY: keys[key] }, ...args);
 
     test("every read, resend and replay gives what the release gave", async () => {
       expect(await repeatCalls(caller, reads)).toEqual([]);
@@ -73,7 +74,7 @@ describe.each(Object.keys(RELEASES))("what release %s stored", (version) => {
     describe.runIf(tables.branches)("with git and the queue", () => {
       /** Runs git in the clone that the release left, whose remote is now today's service. */
       async function frozenClone() {
-        const [cwd, env] = [newFolder(), gitEnvironment(packageRoot, newFolder(), keys.alice)];
+        const [cwd, env] = [newFolder(), gitEnvironment(built, newFolder(), keys.alice)];
         const git = async (...args: string[]) => (await execute("git", args, { cwd, env })).stdout;
         unpackFolder(version, "clone", cwd);
         await git("remote", "set-url", "patchdiff", `patchdiff::${service.url}/app`);
@@ -104,7 +105,7 @@ describe.each(Object.keys(RELEASES))("what release %s stored", (version) => {
           "--no-sandbox",
         ];
         const env = { PATH: process.env.PATH, PATCHDIFF_URL: service.url, PATCHDIFF_API_KEY: keys.ci };
-        const runChecks = () => execute(process.execPath, [join(packageRoot, "bin/patchdiff.js"), ...runner], { env });
+        const runChecks = () => execute(process.execPath, [join(built, "bin/patchdiff.js"), ...runner], { env });
         await runChecks();
         for (const branch of ["proposed", "pushed"]) {
           expect(await app("alice", "branch", { action: "merge", branch })).toMatchObject({ state: "queued" });

@@ -31,7 +31,8 @@ async function providePostgres(servers: AsyncDisposableStack) {
   }
   // Migrating also makes the Worker's role, which belongs to the whole server: test files would race for it.
   const template = await migrateTemplate(serverUrl);
-  if (!cluster) servers.defer(template.drop);
+  if (cluster) process.env.TEST_OWN_SERVER = serverUrl;
+  else servers.defer(template.drop);
   if (process.env.TEST_POOLER === "1") {
     if (!cluster) throw new Error("TEST_POOLER=1 changes the Worker's password, so unset TEST_DATABASE_URL.");
     const pooler = await startPooler(serverUrl);

@@ -12,14 +12,17 @@ import { seedPglite } from "./builds.ts";
 import { type Connection, connectClient, type Json, type Revision } from "./mcp-client.ts";
 import { pooledUrl } from "./pooler.ts";
 import { createServiceDatabase } from "./postgres.ts";
+import { borrowDatabase } from "./shared-database.ts";
 import { type BorrowedStack, borrowStack } from "./shared-stack.ts";
 
 export type ServiceOptions = Partial<Omit<StackOptions, "database" | "intercept" | "log" | "dataDir" | "port">> & {
   engine?: "pglite";
   /** The server to create the database on, in place of the shared one. `databaseUrl` uses a database as it is. */
   serverUrl?: string;
-  /** Whether workerd may have served others before. The default of `useService`, if it is given no other option. */
+  /** Whether workerd and the database may have served others before. By default they may, within a run of the tests. */
   shared?: boolean;
+  /** For a test of what Postgres reads, which dead rows and kept plans would change. */
+  newDatabase?: boolean;
 };
 export type Service = Awaited<ReturnType<typeof startService>>;
 export type Agent = Awaited<ReturnType<Service["newAgent"]>>;
@@ -29,12 +32,15 @@ export const hasPostgres = Boolean(process.env.TEST_DATABASE_URL);
 /** A fresh database behind the real Worker, on a free port. The rate limit is off unless one is given. */
 export async function startService({
   engine,
-  shared,
+  shared = Boolean(process.env.TEST_RUN_DIR),
+  newDatabase,
   serverUrl = process.env.TEST_DATABASE_URL,
   ...rest
 }: ServiceOptions = {}) {
   const bundleDir = rest.bundleDir ?? process.env.TEST_BUNDLE_DIR ?? (await buildBundle());
-  const database = serverUrl && !engine && !rest.databaseUrl ? await createServiceDatabase(serverUrl) : undefined;
+  const isSpareFit = shared && !newDatabase && serverUrl === process.env.TEST_OWN_SERVER;
+  const provide = isSpareFit ? borrowDatabase : createServiceDatabase;
+  const database = serverUrl && !engine && !rest.databaseUrl ? await provide(serverUrl) : undefined;
   const dataDir = await mkdtemp(join(tmpdir(), "patchdiff-test-"));
   if (!database && !rest.databaseUrl) await seedPglite(dataDir);
   const logs: string[] = [];
@@ -42,6 +48,7 @@ export async function startService({
   let interceptor: Interceptor | undefined;
   const options: StackOptions = {
     rateLimit: 0,
+    database: database?.open,
     databaseUrl: database?.url,
     workerUrl: pooledUrl(rest.databaseUrl ?? database?.url),
     ...rest,
@@ -51,7 +58,8 @@ export async function startService({
     log: (line) => logs.push(line),
     intercept: (request, run) => (interceptor ? interceptor(request, run) : run()),
   };
-  const runDir = shared && process.env.TEST_RUN_DIR;
+  const hasUsualWorker = Object.keys(rest).every((name) => name === "databaseUrl" || name === "workerUrl");
+  const runDir = shared && hasUsualWorker && process.env.TEST_RUN_DIR;
   let stack: Stack & Partial<BorrowedStack> = await (runDir ? borrowStack(options, runDir) : startStack(options));
   const { url, adminToken } = stack;
 
@@ -129,8 +137,7 @@ export async function startService({
 /** One service for the enclosing file or `describe`. Its members exist once the tests run. */
 export function useService(options: ServiceOptions = {}): Service {
   const service = {} as Service;
-  const shared = Object.keys(options).every((name) => name === "engine");
-  beforeAll(async () => void Object.assign(service, await startService({ shared, ...options })));
+  beforeAll(async () => void Object.assign(service, await startService(options)));
   afterAll(() => service.stop?.());
   return service;
 }

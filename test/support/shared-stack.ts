@@ -1,4 +1,4 @@
-// One workerd serves a process's test files in turn, each on a database of its own. Starting it, and compiling the
+// One workerd serves a process's test files in turn, each with an empty database. Starting it, and compiling the
 // Worker's code as it first runs, would take longer than most files' tests do.
 import { existsSync, mkdtempSync, renameSync } from "node:fs";
 import { join } from "node:path";
@@ -18,15 +18,14 @@ type Host = {
 /** `handOn` keeps the Worker for the next borrower, and `stop` ends it. */
 export type BorrowedStack = Stack & { handOn(): Promise<void> };
 
-let spare: Host | undefined;
+/** Some files need two Workers at once. The first to be borrowed is the one that was handed on last. */
+const spares: Host[] = [];
 
 /** As `startStack`, for options that differ from the last borrower's only in their database and callbacks. */
 export async function borrowStack(options: StackOptions, runDir: string): Promise<BorrowedStack> {
-  const database = await openDatabase(options);
-  if (spare?.unsettled) await stopSpareStack();
-  const taken = spare;
-  spare = undefined;
-  const host = taken ?? (await startHost(options, runDir));
+  const database = options.database ?? (await openDatabase(options));
+  while (spares.at(-1)?.unsettled) await spares.pop()?.stack.stop();
+  const host = spares.pop() ?? (await startHost(options, runDir));
   host.guest = { database, options };
 
   async function stop() {
@@ -37,11 +36,11 @@ export async function borrowStack(options: StackOptions, runDir: string): Promis
     if (existsSync(state)) renameSync(state, join(options.dataDir, "workerd"));
   }
   async function handOn() {
-    // A runner's poll is held in the Worker after the runner has gone.
-    const runners = await database.queryAsOwner("select 1 from api_keys where runner").catch(() => undefined);
-    if (spare || host.unsettled || host.queriesUnderWay > 0 || runners?.length !== 0) return stop();
+    // A runner that has just gone is noted by one more query.
+    await database.queryAsOwner("select").catch(() => {});
+    if (host.unsettled || host.queriesUnderWay > 0) return stop();
     host.guest = undefined;
-    spare = host;
+    spares.push(host);
     await database.close();
   }
   function scheduled() {
@@ -52,9 +51,7 @@ export async function borrowStack(options: StackOptions, runDir: string): Promis
 }
 
 export async function stopSpareStack() {
-  const host = spare;
-  spare = undefined;
-  await host?.stack.stop();
+  await Promise.all(spares.splice(0).map(({ stack }) => stack.stop()));
 }
 
 async function startHost(options: StackOptions, runDir: string): Promise<Host> {

@@ -2,6 +2,7 @@ import { chmodSync, readFileSync } from "node:fs";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { emptyLayer } from "../../../src/cli/runner/dependencies.ts";
 import { Machine } from "../../../src/cli/runner/machine.ts";
+import { PlainBox } from "../../../src/cli/runner/plain-box.ts";
 import { Workdir } from "../../../src/cli/runner/workdir.ts";
 import { targetAt } from "../../support/operations.ts";
 import { useService } from "../../support/service.ts";
@@ -65,6 +66,15 @@ for (const [where, run, flags] of [
     },
   );
 }
+
+test("without a sandbox, a command that ends at once loses no output", async () => {
+  const { at } = newFolder({}, { "files/a": "", "layer/work/b": "" });
+  const task = { command: "echo said", args: [], env: {}, files: at("files"), layer: at("layer") };
+  for (let round = 0; round < 100; round++) {
+    const exit = await new PlainBox(at(`box${round}`)).run(task, new AbortController().signal);
+    expect(exit).toEqual({ exit_code: 0, output: "said\n" });
+  }
+});
 
 test("a result is reused only while the command is the same", async () => {
   const { home, check } = await projectToRun(service, FILES);

@@ -5,9 +5,9 @@ import { join } from "node:path";
 import { text as textOf } from "node:stream/consumers";
 import { inspectRoutes } from "hono/dev";
 import { beforeAll, describe, expect, onTestFinished, test } from "vitest";
-import { packageRoot } from "../../../infra/paths.ts";
 import { sha256 } from "../../../src/core/text/hash.ts";
 import { app } from "../../../src/http/app.ts";
+import { built } from "../../cli/support.ts";
 import { runCommand } from "../../releases/release.ts";
 import type { Connection, Json } from "../../support/mcp-client.ts";
 import { commit, rowsOf } from "../../support/operations.ts";
@@ -455,7 +455,7 @@ test("verify passes for a key from which a history is withheld", async () => {
   const dir = mkdtempSync(join(tmpdir(), "patchdiff-test-"));
   onTestFinished(() => rmSync(dir, { recursive: true }));
   const env = { PATCHDIFF_URL: service.url, PATCHDIFF_API_KEY: scoped.key };
-  expect(await runCommand(packageRoot, dir, env, "verify")).toMatchObject({ exit: 0, targets: 1, transactions: 0 });
+  expect(await runCommand(built, dir, env, "verify")).toMatchObject({ exit: 0, targets: 1, transactions: 0 });
 });
 
 test("a file that comes back as it left keeps all its history", async () => {
