@@ -1,4 +1,4 @@
-import { checkHead, checkImport, checkPathEvents } from "../../core/record/replay/ends.ts";
+import { checkHead, checkImport, checkPathEvents, type StoredHead } from "../../core/record/replay/ends.ts";
 import { replayEntry } from "../../core/record/replay/entry.ts";
 import type { ReplayFailure } from "../../core/record/replay/failure.ts";
 import type { TargetState } from "../../core/tree/target.ts";
@@ -90,10 +90,11 @@ function advance(
   let progress = open;
   if (record.type === "target") {
     const { import_text: text, import_hash: hash, import_version: version = 0 } = record;
-    const bad =
-      checkImport(text, hash) ?? checkPathEvents(record.path_events, record.placement, record.path_event_count);
-    if (bad) return bad;
     progress = { target: record, state: { text, hash, version } };
+    const bad =
+      checkImport(progress.state, headOf(record)) ??
+      checkPathEvents(record.path_events, record.placement, record.path_event_count);
+    if (bad) return bad;
     replayed.targets++;
   } else if (open) {
     const step = replayEntry(open.target.target_file_id, open.state, record);
@@ -103,9 +104,13 @@ function advance(
   }
   if (!progress || progress.state.version < progress.target.version) return { ok: true, open: progress };
 
-  const { version, hash, text_hash, placement } = progress.target;
+  const { hash, placement } = progress.target;
   if (!placement.deleted) replayed.files.push({ ...placement, hash, ending: placement.export_ending });
-  return checkHead(progress.state, { version, hash, textHash: text_hash }) ?? { ok: true };
+  return checkHead(progress.state, headOf(progress.target)) ?? { ok: true };
+}
+
+function headOf({ version, hash, text_hash }: TargetRecord): StoredHead {
+  return { version, hash, textHash: text_hash };
 }
 
 async function pathOfTarget(file: string, index: number): Promise<string | undefined> {

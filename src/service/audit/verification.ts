@@ -48,8 +48,9 @@ export async function verifyHistory(
     return { status: "failed", reached: undefined, failure };
   }
   const failed = (failure: ReplayFailure): Verification => ({ status: "failed", reached, failure });
+  const head = { version: start.version, hash: start.hash, textHash: start.text_hash };
   const badStart =
-    checkImport(reached.text, reached.hash) ??
+    checkImport(reached, head) ??
     checkPathEvents(start.events, start.placement, start.path_event_count) ??
     checkChunks(start);
   if (badStart) return failed(badStart);
@@ -71,7 +72,6 @@ export async function verifyHistory(
     }
     entries = await loadReplayPage(db, targetId, reached.version, start.last_logged_version);
   }
-  const head = { version: start.version, hash: start.hash, textHash: start.text_hash };
   const badEnd =
     checkHead(reached, head) ??
     checkPointer(reached, start.placement) ??

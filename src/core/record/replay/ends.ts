@@ -4,16 +4,17 @@ import type { PathEvent, Placement, TargetState } from "../../tree/target.ts";
 import { canonicalJson } from "../canonical-json.ts";
 import { type ReplayFailure, replayFailure } from "./failure.ts";
 
-export function checkImport(text: string, hash: string): ReplayFailure | undefined {
-  if (sha256(text) === hash) return undefined;
+/** `textHash` is the SHA-256 of the stored text, and `hash` the column beside it. */
+export type StoredHead = { version: number; hash: string; textHash: string };
+
+export function checkImport(imported: TargetState, stored: StoredHead): ReplayFailure | undefined {
+  if (sha256(imported.text) === imported.hash) return undefined;
+  // A file that was never edited may have only its head, and then the damage is to that.
+  if (stored.version === 0 && stored.textHash !== stored.hash) return checkHead(imported, stored);
   return replayFailure("replay_hash_mismatch", "The imported text does not have its recorded hash.", 0);
 }
 
-/** `textHash` is the SHA-256 of the stored text, and `hash` the column beside it. */
-export function checkHead(
-  replayed: TargetState,
-  stored: { version: number; hash: string; textHash: string },
-): ReplayFailure | undefined {
+export function checkHead(replayed: TargetState, stored: StoredHead): ReplayFailure | undefined {
   const differs = (what: string): ReplayFailure =>
     replayFailure("materialized_state_mismatch", `The stored ${what} differs from the replayed one.`, replayed.version);
   if (stored.version !== replayed.version) return differs("version");

@@ -5,9 +5,14 @@ import type { Placement } from "../../../../src/core/tree/target.ts";
 
 const hash = sha256("a");
 
-test("an import must have its hash", () => {
-  expect(checkImport("a", hash)).toBeUndefined();
-  expect(checkImport("b", hash)?.failure_reason).toBe("replay_hash_mismatch");
+test.each([
+  ["a", {}, undefined],
+  ["b", {}, "replay_hash_mismatch"],
+  ["b", { version: 1, textHash: "other" }, "replay_hash_mismatch"],
+  ["b", { textHash: sha256("b") }, "materialized_state_mismatch"],
+])("an import of %j under a head with %j", (text, change, reason) => {
+  const stored = { version: 0, hash, textHash: hash, ...change };
+  expect(checkImport({ text, version: 0, hash }, stored)?.failure_reason).toBe(reason);
 });
 
 test.each([
