@@ -11,7 +11,7 @@ import { SCHEMA_VERSION } from "../../src/store/schema.ts";
 import { seedPglite } from "./builds.ts";
 import { type Connection, connectClient, type Json, type Revision } from "./mcp-client.ts";
 import { pooledUrl } from "./pooler.ts";
-import { createServiceDatabase } from "./postgres.ts";
+import { createServiceDatabase, findPostgresBin, startCluster } from "./postgres.ts";
 import { borrowDatabase } from "./shared-database.ts";
 import { type BorrowedStack, borrowStack } from "./shared-stack.ts";
 
@@ -21,8 +21,8 @@ export type ServiceOptions = Partial<Omit<StackOptions, "database" | "intercept"
   serverUrl?: string;
   /** Whether workerd and the database may have served others before. By default they may, within a run of the tests. */
   shared?: boolean;
-  /** For a test of what Postgres reads, which dead rows and kept plans would change. */
-  newDatabase?: boolean;
+  /** For a test that counts Postgres's reads. An open transaction in any database keeps dead rows, and so changes them. */
+  ownServer?: boolean;
 };
 export type Service = Awaited<ReturnType<typeof startService>>;
 export type Agent = Awaited<ReturnType<Service["newAgent"]>>;
@@ -33,13 +33,14 @@ export const hasPostgres = Boolean(process.env.TEST_DATABASE_URL);
 export async function startService({
   engine,
   shared = Boolean(process.env.TEST_RUN_DIR),
-  newDatabase,
+  ownServer,
   serverUrl = process.env.TEST_DATABASE_URL,
   ...rest
 }: ServiceOptions = {}) {
   const bundleDir = rest.bundleDir ?? process.env.TEST_BUNDLE_DIR ?? (await buildBundle());
-  const isSpareFit = shared && !newDatabase && serverUrl === process.env.TEST_OWN_SERVER;
-  const provide = isSpareFit ? borrowDatabase : createServiceDatabase;
+  const cluster = ownServer && findPostgresBin() ? await startCluster() : undefined;
+  if (cluster) serverUrl = cluster.url;
+  const provide = shared && serverUrl === process.env.TEST_OWN_SERVER ? borrowDatabase : createServiceDatabase;
   const database = serverUrl && !engine && !rest.databaseUrl ? await provide(serverUrl) : undefined;
   const dataDir = await mkdtemp(join(tmpdir(), "patchdiff-test-"));
   if (!database && !rest.databaseUrl) await seedPglite(dataDir);
@@ -128,7 +129,7 @@ export async function startService({
     async stop() {
       await Promise.all(connections.map(({ client }) => client.close()));
       await (stack.handOn ?? stack.stop)();
-      await database?.drop();
+      await (cluster?.stop ?? database?.drop)?.();
       await rm(dataDir, { recursive: true, force: true });
     },
   };

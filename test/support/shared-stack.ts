@@ -2,6 +2,7 @@
 // Worker's code as it first runs, would take longer than most files' tests do.
 import { existsSync, mkdtempSync, renameSync } from "node:fs";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import type { Database } from "../../infra/local/database.ts";
 import { openDatabase, type Stack, type StackOptions, startStack } from "../../infra/local/stack.ts";
 
@@ -17,6 +18,8 @@ type Host = {
 
 /** `handOn` keeps the Worker for the next borrower, and `stop` ends it. */
 export type BorrowedStack = Stack & { handOn(): Promise<void> };
+
+const LAST_QUERY_MS = 5;
 
 /** Some files need two Workers at once. The first to be borrowed is the one that was handed on last. */
 const spares: Host[] = [];
@@ -36,8 +39,8 @@ export async function borrowStack(options: StackOptions, runDir: string): Promis
     if (existsSync(state)) renameSync(state, join(options.dataDir, "workerd"));
   }
   async function handOn() {
-    // A runner that has just gone is noted by one more query.
-    await database.queryAsOwner("select").catch(() => {});
+    // The Worker notes a runner's leaving with one more query. One that comes later still marks the host as unsettled.
+    await sleep(LAST_QUERY_MS);
     if (host.unsettled || host.queriesUnderWay > 0) return stop();
     host.guest = undefined;
     spares.push(host);

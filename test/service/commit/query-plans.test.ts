@@ -4,7 +4,7 @@ import { hasPostgres, useService } from "../../support/service.ts";
 import { workOf } from "../../support/work.ts";
 import { newProject, numbered, swap } from "../project/support.ts";
 
-const service = useService({ newDatabase: true });
+const service = useService({ ownServer: true });
 const VERSIONS = 600;
 
 test("a commit reads none of its file's old history, whatever the planner knows of the tables", async () => {

@@ -5,7 +5,7 @@ import type { Json } from "../../support/mcp-client.ts";
 import { useService } from "../../support/service.ts";
 import { newProject, numbered, swap } from "./support.ts";
 
-const service = useService({ newDatabase: true });
+const service = useService({ ownServer: true });
 /** An index gains a level, or a call notes its key's use. */
 const SLACK = 20;
 

@@ -4,7 +4,7 @@ import { useService } from "../../support/service.ts";
 import { workOf } from "../../support/work.ts";
 import { newProject, numbered } from "./support.ts";
 
-const service = useService({ newDatabase: true });
+const service = useService({ ownServer: true });
 
 async function buffersOf(call: () => Promise<Json>) {
   return (await workOf(service, async () => expect(await call()).toMatchObject({ status: "ok" }))).buffers;
