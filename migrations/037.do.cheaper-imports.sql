@@ -5,11 +5,11 @@ alter table cloud_target_files
 alter table chunks drop constraint chunks_tenant_id_fkey;
 alter table path_events drop constraint path_events_changeset_id_tenant_id_fkey;
 
--- The same values as in migration 017, with a short cut for a path in ASCII.
+-- It folds as migration 017 does, with a short cut for a path in ASCII. Many tenants have the same project and path.
 drop index folded_paths;
 create index folded_paths on cloud_target_files (
-  hashtext(project || ' ' || case when length(path) = octet_length(path) then lower(path) else regexp_replace(
-    lower(normalize(path, nfd)), '[\u0080-\u02FF\u0370-\u058F\u10A0-\u10FF\u1C80-\u1FFF\uFF21-\uFF5A]', '?', 'g') end), tenant_id)
+  hashtext(tenant_id::text || project || ' ' || case when length(path) = octet_length(path) then lower(path) else regexp_replace(
+    lower(normalize(path, nfd)), '[\u0080-\u02FF\u0370-\u058F\u10A0-\u10FF\u1C80-\u1FFF\uFF21-\uFF5A]', '?', 'g') end))
   where not deleted and path <> '';
 
 do $$ begin

@@ -9,9 +9,9 @@ begin
     from unnest(p_paths) wanted, (select p_project union select main_of(p_project)) searched (name),
          lateral (
            select t.path from cloud_target_files t
-            where hashtext(project || ' ' || case when length(path) = octet_length(path) then lower(path) else regexp_replace(
-                    lower(normalize(path, nfd)), '[\u0080-\u02FF\u0370-\u058F\u10A0-\u10FF\u1C80-\u1FFF\uFF21-\uFF5A]', '?', 'g') end)
-                = hashtext(searched.name || ' ' || regexp_replace(lower(normalize(wanted collate "C", nfd)),
+            where hashtext(tenant_id::text || project || ' ' || case when length(path) = octet_length(path) then lower(path) else
+                    regexp_replace(lower(normalize(path, nfd)), '[\u0080-\u02FF\u0370-\u058F\u10A0-\u10FF\u1C80-\u1FFF\uFF21-\uFF5A]', '?', 'g') end)
+                = hashtext(caller_tenant()::text || searched.name || ' ' || regexp_replace(lower(normalize(wanted collate "C", nfd)),
                     '[\u0080-\u02FF\u0370-\u058F\u10A0-\u10FF\u1C80-\u1FFF\uFF21-\uFF5A]', '?', 'g'))
               and not deleted and path <> ''
               -- Spelt so that the planner cannot prefer an index on the tenant or the project.

@@ -58,3 +58,11 @@ test("a taken path and a missing one are looked up in none of another tenant's r
     expect(rows, statement).toBeLessThan(250);
   }
 });
+
+test("a new file costs no more because other tenants have its path", async () => {
+  const own = await newProject(service, { "a.txt": "" });
+  for (let tenant = 0; tenant < 40; tenant++) await newProject(service, { "common.txt": "" });
+  const rowsOf = async (path: string) => (await workOf(service, () => own.land([{ path, content: "" }]))).rows;
+  const rare = await rowsOf("rare.txt");
+  expect(await rowsOf("common.txt")).toBeLessThan(rare + 20);
+});
