@@ -3,6 +3,7 @@ import { randomBytes } from "node:crypto";
 import { readFileSync, truncateSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import type { Interceptor } from "../../../infra/local/gateway.ts";
 import { LIMITS } from "../../../src/core/limits.ts";
 import { isCommit } from "../../service/project/support.ts";
 import { startGitea } from "../../support/gitea.ts";
@@ -112,26 +113,29 @@ const gitKilledPush: Benchmark = (serverUrl) =>
     const look = async () =>
       seen.push((await listing(bench, "killed")).filter(({ rev }) => !rev.startsWith("0-")).length);
 
+    let underWay = 0;
+    const counted: Interceptor = (_request, run) => {
+      underWay++;
+      return run().finally(() => underWay--);
+    };
+
     let kills = 0;
     for (let isDone = false; !isDone; kills++) {
       const push = repo.start("git push patchdiff main");
       let requests = 0;
-      const { promise: landed, resolve } = Promise.withResolvers<void>();
       bench.service.setInterceptor(async (request, run) => {
-        if (requests++ < kills && !isCommit(request)) return run();
-        bench.service.setInterceptor(undefined);
+        if (requests++ < kills && !isCommit(request)) return counted(request, run);
+        bench.service.setInterceptor(counted);
         push.kill();
         isDone = isCommit(request);
-        return run().finally(resolve);
+        return counted(request, run);
       });
       const [code, signal] = await push.ended;
       // The Worker may finish a landing whose client was killed. Then this push had nothing left to send.
       if (code === 0 && kills > 0) break;
       assert.equal(signal, "SIGKILL");
-      let isRunning = true;
-      landed.then(() => (isRunning = false));
       do await look();
-      while (isRunning);
+      while (underWay > 0);
     }
     bench.service.setInterceptor(undefined);
     // Before any further push, so that a killed one must have landed it.
