@@ -27,7 +27,10 @@ create trigger keep_due_keyframe before update of version on cloud_target_files
 create function keep_import() returns trigger language plpgsql security definer set search_path = public, pg_temp as $$
 begin
   insert into target_snapshots (tenant_id, target_file_id, version, content_hash, content)
-  values (old.tenant_id, old.target_file_id, 0, old.current_hash, old.current_content) on conflict do nothing;
+  -- The logged hash, so that an altered text stays known as one. A file that this changeset made has none yet.
+  values (old.tenant_id, old.target_file_id, 0,
+          coalesce((select content_hash from import_of(old.target_file_id)), old.current_hash), old.current_content)
+  on conflict do nothing;
   return new;
 end $$;
 

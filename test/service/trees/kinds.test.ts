@@ -154,7 +154,7 @@ test("a pushed text is stored once until it is edited, and the audit finds a for
   ]);
   expect((await fullAudit(service)).failed).toMatchObject([{ target_file_id }]);
   await push({ forged: "x\nmore\n" });
-  expect((await fullAudit(service)).failed).toMatchObject([{ target_file_id }]);
+  expect((await fullAudit(service)).failed).toMatchObject([{ target_file_id, failure_reason: "replay_hash_mismatch" }]);
   await service.admin("DELETE", `/admin/tenants/${agent.tenantId}`);
 });
 
