@@ -1,7 +1,6 @@
 // Git settles a clone's object format only once it has the list of refs, and the list needs the commits to be written.
 
 import { mkdtempDisposableSync } from "node:fs";
-import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { git } from "../git/run.ts";
 import { gitLine, objectFormat } from "./objects.ts";
@@ -19,8 +18,10 @@ export async function inProjectsFormat(
   if (format === undefined || format === objectFormat()) return undefined;
 
   const { GIT_DIR } = process.env;
-  const packs = resolve(gitLine(["rev-parse", "--git-path", "objects/pack/pack"]));
-  process.env.GIT_DIR = cleanup.use(mkdtempDisposableSync(join(tmpdir(), "patchdiff-clone-"))).path;
+  const objects = resolve(gitLine(["rev-parse", "--git-path", "objects"]));
+  const packs = join(objects, "pack/pack");
+  // Git moves the pack by a rename, so both must be on one file system.
+  process.env.GIT_DIR = cleanup.use(mkdtempDisposableSync(join(objects, "tmp_patchdiff-"))).path;
   git(".", ["init", "--bare", `--object-format=${format}`]);
   return (commits) => {
     if (objectFormat({ ...process.env, GIT_DIR }) !== format) {

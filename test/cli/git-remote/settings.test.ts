@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { appendFileSync, rmSync } from "node:fs";
+import { appendFileSync, existsSync, readdirSync, rmSync } from "node:fs";
 import { expect, test } from "vitest";
 import { isCommit } from "../../service/project/support.ts";
 import { useService } from "../../support/service.ts";
@@ -109,7 +109,9 @@ test.each([
   ["sha1", "sha256"],
 ])("a clone of a %s project has that format, where git's default is %s", async (format, usual) => {
   const { repo, agent, url } = await newRemote(service);
-  const [place, ann] = [await repo({}, undefined, { GIT_DEFAULT_HASH: usual }), await agent("ann")];
+  // As on many machines, temporary files are on another file system than the clone.
+  const TMPDIR = existsSync("/dev/shm") ? "/dev/shm" : undefined;
+  const [place, ann] = [await repo({}, undefined, { GIT_DEFAULT_HASH: usual, TMPDIR }), await agent("ann")];
   await place.git(`init -b main --object-format=${format} home`);
   place.write({ "home/a.txt": "0\n" });
   for (const command of ["add .", "commit -m Start", `push ${url} main`]) await place.git(`-C home ${command}`);
@@ -118,6 +120,7 @@ test.each([
   await place.git(`clone ${url} copy`);
   expect(await place.git("-C copy rev-parse --show-object-format")).toBe(format);
   await place.git("-C copy fsck --strict");
+  expect(readdirSync(place.at("copy/.git/objects")).sort()).toEqual(["info", "pack"]);
   place.write({ "copy/a.txt": `${place.read("copy/a.txt")}2\n` });
   for (const command of ["commit -am Change", "push"]) await place.git(`-C copy ${command}`);
   expect(await ann.text("a.txt")).toBe("1\n2\n");
