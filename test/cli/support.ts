@@ -13,12 +13,16 @@ export type Folder = ReturnType<typeof newFolder>;
 
 export const built = await builtCommand();
 
+/** Root may read and write any file, which would hide the faults that other users meet. */
+const AS_A_USER = process.getuid?.() === 0 ? ["/usr/bin/setpriv", "--bounding-set=-dac_override,-dac_read_search"] : [];
+
 /** Starts the command with no variables but these, and keeps it out of the user's home. `ended` gives its exit code and output. */
 export function startCommand(args: string[], cwd: string, env: NodeJS.ProcessEnv = {}, root = built) {
   const { promise: ended, resolve } = Promise.withResolvers<{ code: number | null; stdout: string; stderr: string }>();
+  const [program, ...words] = [...AS_A_USER, process.execPath, join(root, "bin/patchdiff.js"), ...args];
   const child = execFile(
-    process.execPath,
-    [join(root, "bin/patchdiff.js"), ...args],
+    program,
+    words,
     { cwd, env: { XDG_STATE_HOME: join(built, "state"), ...env }, maxBuffer: 2 ** 26 },
     (_error, stdout, stderr) => resolve({ code: child.exitCode, stdout, stderr }),
   );

@@ -70,10 +70,10 @@ export class PlainBox implements Box {
 
   inspect({ files }: Task, script: string): Readable {
     const env = { PATH: process.env.PATH, ...PLAIN_GIT, GIT_DIR: join(this.#folder, "git"), GIT_WORK_TREE: "." };
-    const args = ["-c", `cp -Rp "$1" "$GIT_DIR" || exit\n${script}`, "sh", join(files, ".git")];
-    const cwd = join(this.#folder, "work");
-    mkdirSync(cwd, { recursive: true });
-    this.#inspection = spawn("/bin/sh", args, { cwd, env, detached: true, stdio: ["ignore", "pipe", "ignore"] });
+    // The command may have removed its folder, or shut it.
+    const enter = 'cp -Rp "$1" "$GIT_DIR" && mkdir -p "$2" && cd "$2" || exit';
+    const args = ["-c", `${enter}\n${script}`, "sh", join(files, ".git"), join(this.#folder, "work")];
+    this.#inspection = spawn("/bin/sh", args, { env, detached: true, stdio: ["ignore", "pipe", "ignore"] });
     return this.#inspection.stdout as Readable;
   }
 

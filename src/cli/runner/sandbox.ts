@@ -4,7 +4,7 @@
 
 import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdirSync, readdirSync, statfsSync, writeFileSync } from "node:fs";
+import { mkdirSync, readdirSync, statfsSync, statSync, writeFileSync } from "node:fs";
 import type { Server } from "node:net";
 import { join } from "node:path";
 import type { Readable } from "node:stream";
@@ -20,6 +20,7 @@ export const MAX_PROCESSES = 1024;
 const MAX_THREADS = 16 * MAX_PROCESSES;
 const WATCH_MS = 100;
 const FULL_BELOW_BYTES = 64 * 1024;
+const OWNER_MAY_LIST = 0o500;
 const GIT_DIR_INSIDE = "/run/patchdiff/git";
 /** The outer shell's descriptors, beside its orders on 0 and the output of an inspection on 1. */
 const FD = { output: 3, status: 4, info: 5, channel: 6 };
@@ -104,7 +105,9 @@ export class Sandbox implements Box {
   }
 
   hasWritten(): boolean {
-    return readdirSync(this.#root + this.#scratch("work")).length > 0;
+    const work = this.#root + this.#scratch("work");
+    const isShut = (statSync(work).mode & OWNER_MAY_LIST) !== OWNER_MAY_LIST;
+    return isShut || readdirSync(work).length > 0;
   }
 
   inspect(task: Task, script: string): Readable {

@@ -65,6 +65,14 @@ for (const [where, run, flags] of [
       expect(await check("show", { rerun: true })).toMatchObject({ code: "no_runner" });
     },
   );
+
+  run(`${where}, a check that shuts its own folder keeps its output, and the runner goes on`, async () => {
+    const { home, check } = await projectToRun(service, FILES);
+    await startRunner(home, { shut: "echo said; chmod 0 .", show: "cat a.txt" }, ...flags);
+    const unreadable = { state: "failed", cause: "changes_unreadable", output: expect.stringMatching(/^said\n/) };
+    expect(await check("shut")).toMatchObject(unreadable);
+    expect(await check("show")).toMatchObject({ state: "passed", output: "one\n" });
+  });
 }
 
 test("without a sandbox, a command that ends at once loses no output", async () => {
