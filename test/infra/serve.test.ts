@@ -8,6 +8,7 @@ import { defaultDataDir } from "../../infra/local/data-place.ts";
 import { type LocalAccess, readLocalAccess } from "../../infra/local/local-access.ts";
 import { packageRoot } from "../../infra/paths.ts";
 import manifest from "../../package.json" with { type: "json" };
+import { shellWords } from "../../src/cli/runner/box.ts";
 import { built, newFolder } from "../cli/support.ts";
 import { readFixture, unpackFolder } from "../releases/frozen.ts";
 import { gitEnvironment } from "../releases/release.ts";
@@ -93,7 +94,7 @@ test.runIf(canWatchFiles)(
     // With -D the traced program keeps this process id.
     const server = await start(
       home,
-      manifest.scripts.start.replace("exec", `exec ${STRACE} -D -y -e fsync -o ${trace}`),
+      manifest.scripts.start.replace("exec", `exec ${STRACE} -D -y -e fsync -o ${shellWords([trace])}`),
     );
     const logSyncs = () => readFileSync(trace, "utf8").match(/^fsync.*pg_wal\/0.*= 0$/gm)?.length ?? 0;
     const agent = await connectClient(server.access.url, server.access.api_key);
@@ -150,7 +151,8 @@ test("0.2.0's data moves out of git clean's reach, and serve stops once it is go
   for (const command of ["init", "add sub", "commit -m First"]) repo.git(command);
   unpackFolder("0.2.0", "data-dir", repo.at(".patchdiff"));
   const home = { PATCHDIFF_DATA_DIR: "", PORT: "0", DATABASE_URL: undefined };
-  const serve = () => start(home, `exec node ${packageRoot}/src/cli/main.ts serve`, repo.dir);
+  const command = shellWords(["node", join(packageRoot, "src/cli/main.ts"), "serve"]);
+  const serve = () => start(home, `exec ${command}`, repo.dir);
   const first = await serve();
   expect(first.access.api_key).toBe(readFixture("0.2.0", "calls.json").keys.local);
   expect(readdirSync(repo.at(".patchdiff")).sort()).toEqual([".gitignore", "history.ndjson", "lock"]);
