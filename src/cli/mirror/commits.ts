@@ -64,7 +64,7 @@ export interface MergedTree {
 
 function mergeCommits(ours: string, theirs: string): MergedTree {
   const options = ["--write-tree", "-z", "--name-only", "--no-messages", "--allow-unrelated-histories"];
-  const result = tryGit(".", ["merge-tree", ...options, ours, theirs]);
+  const result = tryGit(".", ["-c", "merge.conflictStyle=merge", "merge-tree", ...options, ours, theirs]);
   if (!result.ok && result.exitCode !== 1) throw gitError("the mirror's repository, which needs git 2.38", result);
   const [tree = "", ...conflicts] = result.stdout.toString().split("\0").filter(Boolean);
   return { tree, conflicts, theirLabel: theirs };

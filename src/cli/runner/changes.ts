@@ -1,6 +1,6 @@
 // What a command did to its view. Git finds that out inside the sandbox, and only bytes come out: a tree and a pack.
 
-import { copyFileSync, mkdirSync, writeFileSync } from "node:fs";
+import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { addAbortSignal, type Readable } from "node:stream";
 import { LIMITS } from "../../core/limits.ts";
@@ -14,7 +14,7 @@ import type { RemoteProject } from "../remote/project.ts";
 import { ERASED, stageAll } from "../remote/staging.ts";
 import type { Box, Task } from "./box.ts";
 import { execute, type Invocation, PLAIN_GIT } from "./programs.ts";
-import type { Repository } from "./repository.ts";
+import { createBareRepository, type Repository } from "./repository.ts";
 
 const MAX_CHANGED_BYTES = 256 * 1024 * 1024;
 const SNAPSHOT_MS = 60_000;
@@ -79,8 +79,7 @@ export async function snapshotOf(
   if (!/^[0-9a-f]{40,64}$/.test(tree))
     throw new UnfitChanges(complaint || "Git could not enter the folder.", "changes_unreadable");
 
-  for (const name of ["objects/info", "objects/pack", "refs"]) mkdirSync(join(folder, name), { recursive: true });
-  for (const name of ["HEAD", "config"]) copyFileSync(join(repository.folder, name), join(folder, name));
+  createBareRepository(folder, repository.format);
   writeFileSync(join(folder, "objects/info/alternates"), `${join(repository.folder, "objects")}\n`);
   await gitIn(folder, ["index-pack", "--stdin"], said.subarray(packAt));
   const fields = nulFields(

@@ -1,6 +1,8 @@
+import { mkdirSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import type { GitPush } from "../../core/wire/git.ts";
 import type { Assignment } from "../../core/wire/runner.ts";
-import { git, tryGit } from "../git/run.ts";
+import { tryGit } from "../git/run.ts";
 import { History } from "../git-remote/history.ts";
 import { Importer } from "../git-remote/importer.ts";
 import { NO_MEMORY } from "../git-remote/memory.ts";
@@ -25,9 +27,7 @@ export class Repository {
   constructor(folder: string, workdir: Workdir, service: RunnerService) {
     this.folder = folder;
     this.format = workdir.objectFormat();
-    git(workdir.root, ["init", "--quiet", "--bare", "--template=", `--object-format=${this.format}`, folder]);
-    // It is made anew at each start.
-    git(folder, ["config", "core.fsync", "none"]);
+    createBareRepository(folder, this.format);
     // The remote helper's code, which writes the commits, works on the repository that it is in.
     process.chdir(folder);
     const report = Object.assign(new Report(), { quiet: true });
@@ -42,6 +42,16 @@ export class Repository {
     this.#last = commit.catch(() => {});
     return commit;
   }
+}
+
+/** It lasts no longer than the runner. `git init` would follow the user's settings, such as for the format of refs. */
+export function createBareRepository(folder: string, format: string): void {
+  for (const name of ["objects/info", "objects/pack", "refs"]) mkdirSync(join(folder, name), { recursive: true });
+  const core = "[core]\nrepositoryFormatVersion = 1\nbare = true\nfsync = none\n";
+  writeFileSync(join(folder, "config"), `${core}[extensions]\nobjectFormat = ${format}\n`);
+  writeFileSync(join(folder, "HEAD"), "ref: refs/heads/main\n");
+  // With safe.bareRepository=explicit, git uses a bare repository only where something names it.
+  writeFileSync(join(folder, ".git"), "gitdir: .\n");
 }
 
 /** Gives history one commit to rest on: the last that was pushed to main, and that WORKDIR has. */

@@ -49,7 +49,8 @@ test("without a forge, a branch is published alone, takes in people's commits, a
 });
 
 test("a person's commit on the ref is not overwritten by queued work that conflicts with it", async () => {
-  const { home, once, killAfter, bot, log, refOf } = await newMirror(service, "pr", { a: "a\n" });
+  const { home, place, once, killAfter, bot, log, refOf } = await newMirror(service, "pr", { a: "a\n" });
+  place.write({ gitconfig: "[merge]\nconflictStyle = diff3\n" });
   await once();
   const ann = await bot("ann");
   await ann.change("a", { content: "1\n" });

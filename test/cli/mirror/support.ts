@@ -22,7 +22,8 @@ export async function newMirror(
     service.admin("PUT", `/admin/tenants/${remote.tenantId}/projects/default/rules`, rules);
   await setRules({ follows_origin: true, auto_merge: true });
   const { key } = await service.createKey(remote.tenantId, { name: "mirror", mirror: true });
-  const env = { ...GIT_ENV, PATCHDIFF_URL: service.url, PATCHDIFF_API_KEY: key, XDG_CACHE_HOME: place.at("cache") };
+  const ownFiles = { XDG_CACHE_HOME: place.at("cache"), GIT_CONFIG_GLOBAL: place.at("gitconfig") };
+  const env = { ...GIT_ENV, ...ownFiles, PATCHDIFF_URL: service.url, PATCHDIFF_API_KEY: key };
   function start(args: string[] = ["--once"], variables: object = {}, address = origin, cwd = place.dir) {
     const all = { ...env, PATCHDIFF_FORGE_TOKEN: given?.token, ...variables };
     const started = startCommand(["mirror", address, "--land", land, ...args], cwd, all);

@@ -46,6 +46,7 @@ sandboxTest(
     home.write({ "work/a.txt": "hunter2\n" });
     git("stash -q");
 
+    home.write({ "home/.gitconfig": "[safe]\nbareRepository = explicit\n" });
     await startRunner(home, {});
     await ann.change("a.txt", { content: "old\nnewer\nnewest\n" }, { intent: "Third" });
     const run = async (command: string, rest: object = {}) => ann.call("run", { command, ...rest });
