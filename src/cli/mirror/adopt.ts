@@ -98,7 +98,10 @@ export function withUnheldChanges(tree: string, base: string | undefined, tip: s
     name,
     Buffer.from("\0"),
   ]);
-  git(".", ["read-tree", tree], { env });
-  git(".", ["update-index", "-z", "--index-info"], { env, input: Buffer.concat(entries) });
-  return git(".", ["write-tree"], { env }).toString().trim();
+  // A user's split index loses its entries if index.skipHash is on too.
+  const onIndex = (args: string[], input?: Buffer): Buffer =>
+    git(".", ["-c", "core.splitIndex=false", ...args], { env, input });
+  onIndex(["read-tree", tree]);
+  onIndex(["update-index", "-z", "--index-info"], Buffer.concat(entries));
+  return onIndex(["write-tree"]).toString().trim();
 }

@@ -89,7 +89,8 @@ test("a slow mirror does not take a quick one's push for undone", async () => {
 });
 
 test("a person's amendment of a push that was never reported stays, with a file that no branch can hold", async () => {
-  const { home, once, killAfter, bot, refOf } = await newMirror(service, "pr", { a: "a\n" });
+  const { home, place, once, killAfter, bot, refOf } = await newMirror(service, "pr", { a: "a\n" });
+  place.write({ gitconfig: "[core]\nsplitIndex = true\n[feature]\nmanyFiles = true\n" });
   await once();
   const ann = await bot("ann");
   await ann.change("a", { content: "1\n" });
