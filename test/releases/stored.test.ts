@@ -88,7 +88,7 @@ describe.each(Object.keys(RELEASES))("what release %s stored", (version) => {
           const { cwd, git } = await frozenClone();
           const refs = await git("for-each-ref", "refs/remotes");
           if (cache === "without") rmSync(join(cwd, ".git/patchdiff"), { recursive: true });
-          await git("fetch", "--prune", "patchdiff");
+          await git("-c", "remote.patchdiff.followRemoteHEAD=never", "fetch", "--prune", "patchdiff");
           expect(await git("for-each-ref", "refs/remotes")).toBe(refs);
         },
       );

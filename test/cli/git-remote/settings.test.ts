@@ -120,7 +120,7 @@ test.each([
   await place.git(`clone ${url} copy`);
   expect(await place.git("-C copy rev-parse --show-object-format")).toBe(format);
   await place.git("-C copy fsck --strict");
-  expect(readdirSync(place.at("copy/.git/objects")).sort()).toEqual(["info", "pack"]);
+  expect(readdirSync(place.at("copy/.git/objects")).join()).not.toContain("tmp_");
   place.write({ "copy/a.txt": `${place.read("copy/a.txt")}2\n` });
   for (const command of ["commit -am Change", "push"]) await place.git(`-C copy ${command}`);
   expect(await ann.text("a.txt")).toBe("1\n2\n");

@@ -63,7 +63,9 @@ export async function newRemote(service: Service) {
     }
     await git(origin ? `clone ${origin} .` : "init -b main");
     await git(`remote add patchdiff ${url}`);
-    const refs = () => git("for-each-ref refs/remotes/patchdiff --format=%(objectname)%(refname)");
+    // From git 2.48 on, a fetch also makes the remote's HEAD.
+    const refs = async () =>
+      (await git("for-each-ref refs/remotes/patchdiff --format=%(objectname)%(refname)")).replace(/^.*\/HEAD\n/m, "");
     return { ...folder, key, start, run, git, commit, refused, refs };
   }
 
