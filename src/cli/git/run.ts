@@ -1,6 +1,9 @@
 import { spawnSync } from "node:child_process";
 import { hasCode } from "../terminal/errors.ts";
 
+/** Git then reads no settings but the repository's, and so knows no filter, hook or helper. */
+export const PLAIN_GIT = { GIT_CONFIG_GLOBAL: "/dev/null", GIT_CONFIG_NOSYSTEM: "1", GIT_ATTR_NOSYSTEM: "1" };
+
 export interface GitOptions {
   input?: string | Buffer;
   env?: NodeJS.ProcessEnv;

@@ -2,7 +2,7 @@
 
 import type { Handover } from "../../core/wire/mirror.ts";
 import type { Landing } from "../../core/wire/staging.ts";
-import { git, gitError, gitSearch, tryGit } from "../git/run.ts";
+import { git, gitError, gitSearch, PLAIN_GIT, tryGit } from "../git/run.ts";
 import { gitLine, gitLines, isAncestor, treeChanges } from "../git-remote/objects.ts";
 
 const TRAILER = "PatchDIFF-Branch";
@@ -64,7 +64,9 @@ export interface MergedTree {
 
 function mergeCommits(ours: string, theirs: string): MergedTree {
   const options = ["--write-tree", "-z", "--name-only", "--no-messages", "--allow-unrelated-histories"];
-  const result = tryGit(".", ["-c", "merge.conflictStyle=merge", "merge-tree", ...options, ours, theirs]);
+  // A user's merge drivers and styles could hide a conflict, or one of its sides.
+  const args = ["-c", "core.attributesFile=/dev/null", "merge-tree", ...options, ours, theirs];
+  const result = tryGit(".", args, { env: { ...process.env, ...PLAIN_GIT } });
   if (!result.ok && result.exitCode !== 1) throw gitError("the mirror's repository, which needs git 2.38", result);
   const [tree = "", ...conflicts] = result.stdout.toString().split("\0").filter(Boolean);
   return { tree, conflicts, theirLabel: theirs };

@@ -6,14 +6,14 @@ import { addAbortSignal, type Readable } from "node:stream";
 import { LIMITS } from "../../core/limits.ts";
 import type { Cause, ChangedPath, Changes } from "../../core/wire/runner.ts";
 import { TOO_LARGE } from "../folder/local-file.ts";
-import { nulFields } from "../git/run.ts";
+import { nulFields, PLAIN_GIT } from "../git/run.ts";
 import { treeChanges } from "../git-remote/objects.ts";
 import { outgoingOf } from "../git-remote/outgoing.ts";
 import { sortOut } from "../git-remote/storable.ts";
 import type { RemoteProject } from "../remote/project.ts";
 import { ERASED, stageAll } from "../remote/staging.ts";
 import type { Box, Task } from "./box.ts";
-import { execute, type Invocation, PLAIN_GIT } from "./programs.ts";
+import { execute, type Invocation } from "./programs.ts";
 import { createBareRepository, type Repository } from "./repository.ts";
 
 const MAX_CHANGED_BYTES = 256 * 1024 * 1024;
@@ -25,15 +25,16 @@ const NEEDLESS_LINES = /^index .*\n|^diff --git .*\n(?=((new|old|index) .*\n)*(-
 
 /**
  * It starts with the size of each written file and their total, since `git add` would copy them all into memory.
- * `git add` passes over what it cannot take, such as an unreadable file, and then exits with 1. The first line of the
- * output is the verdict, the second git's complaint, and the rest a pack.
+ * `git add` passes over what it cannot take. For an unreadable file it exits with 1, but of a folder it only warns.
+ * The first line of the output is the verdict, the second git's complaint, and the rest a pack.
  */
 const SNAPSHOT = `
 set -- $(git ls-files -z --modified --others --exclude-standard | du -0bcls --files0-from=- | cut -zf1 | tr '\\0' ' ')
 [ $# -gt ${LIMITS.branchFiles + 1} ] && echo "$(($# - 1)) files" && exit
 for total; do :; done; [ "\${total:-0}" -gt ${MAX_CHANGED_BYTES} ] && echo "$((total >> 20)) MiB" && exit
 said=$(git -c core.looseCompression=0 add --all --ignore-errors 2>&1); code=$?
-complaint=; [ $code = 0 ] || complaint=$(printf %s "$said" | grep -am1 -e ^error: -e ^fatal: || echo "exit code $code")
+complaint=$(printf %s "$said" | grep -am1 -e ^error: -e ^fatal: -e 'Permission denied$')
+[ $code = 0 ] || complaint=\${complaint:-exit code $code}
 say() { printf '%s\\n' "$1" "$complaint"; }
 [ $code -le 1 ] && tree=$(git write-tree) && base=$(git rev-parse 'HEAD^{tree}') || { say failed; exit; }
 [ "$tree" = "$base" ] && say same && exit

@@ -2,9 +2,9 @@ import { copyFileSync, existsSync, lstatSync, lutimesSync, mkdirSync, readFileSy
 import { basename, join } from "node:path";
 import { isLfsPointer } from "../../core/tree/pointer.ts";
 import { MODES } from "../git/modes.ts";
-import { nulFields } from "../git/run.ts";
+import { nulFields, PLAIN_GIT } from "../git/run.ts";
 import { Inputs } from "./inputs.ts";
-import { execute, PLAIN_GIT, removeFolder } from "./programs.ts";
+import { execute, removeFolder } from "./programs.ts";
 import type { Repository } from "./repository.ts";
 import type { Workdir } from "./workdir.ts";
 

@@ -5,9 +5,10 @@ import { join } from "node:path";
 import type { Readable } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Cause } from "../../core/wire/runner.ts";
+import { PLAIN_GIT } from "../git/run.ts";
 import { hasCode } from "../terminal/errors.ts";
 import { type Box, type Exit, readOutput, type Task } from "./box.ts";
-import { copyContents, openUp, PLAIN_GIT, removeFolder } from "./programs.ts";
+import { copyContents, openUp, removeFolder } from "./programs.ts";
 
 const DRAIN_MS = 2000;
 

@@ -26,9 +26,6 @@ export function execute(program: string, args: string[], { input = "", ...option
   });
 }
 
-/** Git then reads no settings but the repository's, and so knows no filter, hook or helper. */
-export const PLAIN_GIT = { GIT_CONFIG_GLOBAL: "/dev/null", GIT_CONFIG_NOSYSTEM: "1", GIT_ATTR_NOSYSTEM: "1" };
-
 /** Copies what is in a folder. It follows no link, and takes along no owner or extended attribute. */
 export async function copyContents(from: string, to: string): Promise<void> {
   const keeping = process.platform === "linux" ? ["--preserve=mode,timestamps,links", "--reflink=auto"] : ["-p"];

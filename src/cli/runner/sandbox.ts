@@ -10,10 +10,11 @@ import { join } from "node:path";
 import type { Readable } from "node:stream";
 import { json } from "node:stream/consumers";
 import type { Cause } from "../../core/wire/runner.ts";
+import { PLAIN_GIT } from "../git/run.ts";
 import { type Box, type Exit, readOutput, shellWords, type Task } from "./box.ts";
 import { interiorOf, type SandboxPlan, scratchOf, settingsOf, withGitMove } from "./interior.ts";
 import { Gateway, listenerScript } from "./network.ts";
-import { copyContents, MachineError, openUp, PLAIN_GIT } from "./programs.ts";
+import { copyContents, MachineError, openUp } from "./programs.ts";
 
 export const MAX_PROCESSES = 1024;
 /** The kernel's own limit counts threads too, and does not hold for root. */

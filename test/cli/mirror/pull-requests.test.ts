@@ -50,7 +50,7 @@ test("without a forge, a branch is published alone, takes in people's commits, a
 
 test("a person's commit on the ref is not overwritten by queued work that conflicts with it", async () => {
   const { home, place, once, killAfter, bot, log, refOf } = await newMirror(service, "pr", { a: "a\n" });
-  place.write({ gitconfig: "[merge]\nconflictStyle = diff3\n" });
+  place.write({ gitconfig: "[merge]\nconflictStyle = diff3\ndefault = union\nrenormalize = true\n" });
   await once();
   const ann = await bot("ann");
   await ann.change("a", { content: "1\n" });
