@@ -4,7 +4,7 @@ import { mkdirSync, mkdtempDisposableSync, writeFileSync } from "node:fs";
 import { devNull, tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { foldersAbove } from "../../core/tree/paths.ts";
-import { git } from "../git/run.ts";
+import { git, PLAIN_GIT } from "../git/run.ts";
 import { attributesOf } from "../git/work-tree.ts";
 import type { Importer } from "./importer.ts";
 import type { TreeEntry } from "./objects.ts";
@@ -62,7 +62,7 @@ function looksBinary(content: Buffer): boolean {
 /** In a repository of its own, since no setting of one clone or user may reach a commit's id. */
 function attributesUnder(rules: Map<string, Buffer>, paths: string[]): Map<string, Record<string, string>> {
   using scratch = mkdtempDisposableSync(join(tmpdir(), "patchdiff-attributes-"));
-  const env = { PATH: process.env.PATH, GIT_CONFIG_NOSYSTEM: "1", GIT_CONFIG_GLOBAL: devNull, GIT_ATTR_NOSYSTEM: "1" };
+  const env = { PATH: process.env.PATH, ...PLAIN_GIT };
   git(scratch.path, ["init", "--template="], { env });
   for (const [path, content] of rules) {
     mkdirSync(dirname(join(scratch.path, path)), { recursive: true });

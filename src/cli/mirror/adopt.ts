@@ -4,7 +4,7 @@ import { mkdtempDisposableSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import type { Handover } from "../../core/wire/mirror.ts";
-import { git, gitSearch } from "../git/run.ts";
+import { git, gitSearch, PLAIN_GIT } from "../git/run.ts";
 import { headingOf, heldCommits, isAncestor, treeChanges } from "../git-remote/objects.ts";
 import { outgoingOf } from "../git-remote/outgoing.ts";
 import { sortOut } from "../git-remote/storable.ts";
@@ -91,17 +91,15 @@ export function withUnheldChanges(tree: string, base: string | undefined, tip: s
   if (unheld.length === 0) return tree;
 
   using folder = mkdtempDisposableSync(join(tmpdir(), "patchdiff-mirror-"));
-  const env = { ...process.env, GIT_INDEX_FILE: join(folder.path, "index") };
+  // With some of a user's settings, such as a split index beside index.skipHash, git loses entries.
+  const env = { ...process.env, ...PLAIN_GIT, GIT_INDEX_FILE: join(folder.path, "index") };
   const removed = { mode: "0", id: "0".repeat(tree.length) };
   const entries = unheld.flatMap(({ name, after = removed }) => [
     Buffer.from(`${after.mode} ${after.id}\t`),
     name,
     Buffer.from("\0"),
   ]);
-  // A user's split index loses its entries if index.skipHash is on too.
-  const onIndex = (args: string[], input?: Buffer): Buffer =>
-    git(".", ["-c", "core.splitIndex=false", ...args], { env, input });
-  onIndex(["read-tree", tree]);
-  onIndex(["update-index", "-z", "--index-info"], Buffer.concat(entries));
-  return onIndex(["write-tree"]).toString().trim();
+  git(".", ["read-tree", tree], { env });
+  git(".", ["update-index", "-z", "--index-info"], { env, input: Buffer.concat(entries) });
+  return git(".", ["write-tree"], { env }).toString().trim();
 }
