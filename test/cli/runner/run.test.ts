@@ -113,15 +113,15 @@ sandboxTest("they are refused as a commit is, and a refusal can be tried again",
     code: "path_ignored",
   });
   expect(await run({ command: "echo >x.psd", intent: "Paint" })).toMatchObject({ code: "not_text" });
-  for (const part of [
-    "echo >>a.txt; chmod 0 a.txt",
-    "git init -q sub; echo >sub/x",
-    "mkdir sub; echo >sub/x; chmod 0 sub",
-    "echo >>src/b.py; chmod 644 src",
+  for (const [part, named] of [
+    ["echo >>a.txt; chmod 0 a.txt", "a\\.txt"],
+    ["git init -q sub; echo >sub/x", "sub"],
+    ["mkdir sub; echo >sub/x; chmod 0 sub", "sub"],
+    ["echo >>src/b.py; chmod 644 src", "src"],
   ]) {
     expect(await run({ command: `${part}; echo >new`, intent: "Half" })).toMatchObject({
       code: "invalid_path",
-      output: expect.stringMatching(/^\[runner\] Git could not take .*(a\.txt|sub|src)/),
+      output: expect.stringMatching(new RegExp(`^\\[runner\\] Git could not take .*${named}`)),
     });
   }
   expect(await run({ command: "echo said | tee new; chmod 0 .", intent: "Shut" })).toMatchObject({
