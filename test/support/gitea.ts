@@ -42,7 +42,8 @@ export async function startGitea(program: string, cleanup: AsyncDisposableStack)
 
   const server = spawn(program, ["--config", config, "web"], { ...options, stdio: "ignore" });
   const ended = once(server, "exit");
-  cleanup.defer(async () => void (server.kill() && (await ended)));
+  // Its graceful shutdown can hang, and it has nothing to keep.
+  cleanup.defer(async () => void (server.kill("SIGKILL") && (await ended)));
   await pRetry(() => fetch(`http://127.0.0.1:${port}/api/healthz`), { retries: 300, minTimeout: 200, factor: 1 });
 
   async function api(method: string, route: string, body?: object, as = token) {
